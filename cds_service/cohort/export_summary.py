@@ -14,6 +14,10 @@ from cds_service.cohort.scan import all_numbered, all_scanned
 
 _NOBODYS = "its subject is a record number that no Patient has"
 _SHARED = "its subject is a record number that several Patients have, and they are marked as incomplete"
+_NO_SYSTEM = (
+    "its subject is a record number, and it or the Patient gives no system, so it may be another's. "
+    "Each Patient with that number is marked as incomplete"
+)
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,7 @@ class ExportSummary:
     missing_types: list[str]  # the types of which the NDJSON holds none
     failed: dict[str, str]  # why a type is not all there
     merged: dict[str, str]  # for each id of a merged patient, and each stand-in, the id that all are filed under
-    shared: dict[str, set[str]]  # the stand-ins whose record number several patients have, and who they are
+    shared: dict[str, set[str]]  # the stand-ins that have no certain owner, and whose they may be
     server_errors: int
     deleted: dict[str, str]  # as in `Scanned`
     as_of: date  # for a table, the end of the export
@@ -47,9 +51,9 @@ def summarise_export(job: Job) -> ExportSummary:
             lines[name] += count
         problems += [problem._replace(line=problem.line + before[piece]) for piece, problem in scanned.problems]
         for stand_in, place in scanned.stand_ins.items():
-            if place and len(holding[stand_in]) != 1:
+            if place and not (held := holding[stand_in]).owner:
                 piece, line = place
-                unrouted[what := _SHARED if holding[stand_in] else _NOBODYS] += 1
+                unrouted[what := _SHARED if held.certain else _NO_SYSTEM if held.possible else _NOBODYS] += 1
                 problems.append(Problem(scanned.lines[piece][0], line + before[piece], what))
     failed = {kind: SERVER_ERROR for scanned in scans for kind in scanned.failed}
     for name, (kind, promised) in job.promised.items():
@@ -65,8 +69,8 @@ def summarise_export(job: Job) -> ExportSummary:
         types,
         [kind for kind in CLINICAL_TYPES if kind not in types and kind not in failed],
         failed,
-        merged | {stand_in: min(ids) for stand_in, ids in holding.items() if len(ids) == 1},
-        {stand_in: ids for stand_in, ids in holding.items() if len(ids) > 1},
+        merged | {stand_in: held.owner for stand_in, held in holding.items() if held.owner},
+        {stand_in: held.candidates for stand_in, held in holding.items() if held.candidates and not held.owner},
         sum(scanned.server_errors for scanned in scans),
         {name: when for scanned in scans for name, when in scanned.deleted.items()},
         _as_of(job, max((scanned.last_contact for scanned in scans if scanned.last_contact), default=None)),

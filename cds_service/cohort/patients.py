@@ -36,7 +36,7 @@ from mappers.reading.local_codes import likely_unmapped
 from mappers.reading.reader import Reader
 from mappers.reading.record import ChartError, Record
 
-_NUMBER_SHARED = Gap(tuple(QUERIES), "another patient has the same record number")
+_MAY_BE_THEIRS = Gap(tuple(QUERIES), "a resource with this record number may be another patient's")
 _decode_entry = msgspec.json.Decoder(ClinicianEntry).decode
 
 
@@ -67,7 +67,7 @@ def join(job: Job, buckets: list[Bucket]) -> Iterator[Parcel]:
                     items.add(merged.get(id, id), item)
                 if id in shared and any(type(item) is not Contact for item in group):
                     for patient in shared[id]:
-                        items.add(patient, _NUMBER_SHARED)
+                        items.add(patient, _MAY_BE_THEIRS)
             yield from items.parcels(if_full=True)
         else:
             yield from parcels

@@ -5,6 +5,7 @@ treats each stand-in as an id that was merged with the patient's.
 """
 
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 import msgspec
 
@@ -34,9 +35,23 @@ def numbers_of(person: Person) -> list[Number]:
     return [(_MARK, person.id), *((each.system or "", each.value) for each in person.identifiers if each.value)]
 
 
-def holders(stand_ins: Collection[str], scans: Iterable[Numbered], merged: Mapping[str, str]) -> dict[str, set[str]]:
-    """For each stand-in, the patients who have its number. Systems must agree where both are given."""
-    found: dict[str, set[str]] = {stand_in: set() for stand_in in stand_ins}
+class Holders(NamedTuple):
+    """The patients who have a stand-in's number."""
+
+    certain: set[str]  # under the same system
+    possible: set[str]  # where either gives no system, so that it may be an absent patient's number from elsewhere
+
+    @property
+    def owner(self) -> str | None:
+        return min(self.certain) if len(self.certain) == 1 else None
+
+    @property
+    def candidates(self) -> set[str]:
+        return self.certain or self.possible
+
+
+def holders(stand_ins: Collection[str], scans: Iterable[Numbered], merged: Mapping[str, str]) -> dict[str, Holders]:
+    found = {stand_in: Holders(set(), set()) for stand_in in stand_ins}
     by_value: dict[str, list[tuple[str, str]]] = {}
     for stand_in in stand_ins:
         system, value = _decode_number(stand_in.removeprefix(_MARK))
@@ -45,6 +60,8 @@ def holders(stand_ins: Collection[str], scans: Iterable[Numbered], merged: Mappi
         for id, numbers in numbered:
             for own_system, value in numbers:
                 for system, stand_in in by_value.get(value, ()):
-                    if system == own_system or not (system and own_system):
-                        found[stand_in].add(merged.get(id, id))
+                    if not (system and own_system):
+                        found[stand_in].possible.add(merged.get(id, id))
+                    elif system == own_system:
+                        found[stand_in].certain.add(merged.get(id, id))
     return found

@@ -119,17 +119,23 @@ def test_a_subject_given_by_record_number_finds_its_one_patient(tmp_path):
         numbered("elsewhere", "1", None, system="urn:other")[0],
         *numbered("b", "2", number("2")),
         *numbered("c", "3", {"reference": "Patient?identifier=urn%3Amrn%7C3"}),
-        *numbered("old", "4", number("4"), link=merge),
+        *numbered("old", "4", number("4", system="urn:mrn"), link=merge),
         numbered("new", "4", None)[0],
-        *numbered("twin-1", "5", number("5")),
+        *numbered("twin-1", "5", number("5", system="urn:mrn")),
         numbered("twin-2", "5", None)[0],
         *numbered("d", "6", number("d", system="urn:mrn")),
+        *numbered("e", "7", number("7", system="urn:mrn"), system=None),
+        numbered("beside-a", "1", None, system=None)[0],
     ]
     rows, said = worklist(write_export(tmp_path / "e", resources), tmp_path)
     bowel = {id: row for (id, model), row in rows.items() if model == BOWEL}
-    assert {id for id, row in bowel.items() if "positive stool test" in row["advice"]} == {"a", "b", "c", "new"}
-    assert {id for id, row in bowel.items() if row["status"] == "incomplete"} == {"twin-1", "twin-2"}
+    assert {id for id, row in bowel.items() if "positive stool test" in row["advice"]} == {"a", "c", "new"}
+    assert {id for id, row in bowel.items() if row["status"] == "incomplete"} == {"twin-1", "twin-2", "b", "e"}
     assert {id for id, _ in rows} <= {each["id"] for each in resources}
+    for line in (2, 7):  # the number's true holder may be absent from the export
+        assert (
+            f"Observation.ndjson, line {line}: its subject is a record number, and it or the Patient gives no" in said
+        )
     assert "Observation.ndjson, line 5: its subject is a record number that several Patients have" in said
     assert "Observation.ndjson, line 6: its subject is a record number that no Patient has" in said
 
