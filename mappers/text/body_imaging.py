@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from mappers.text.context import asserted, status, status_from
+from mappers.text.context import affirmed, asserted, status, status_from
 from mappers.text.findings import Finding, Reading
 from mappers.text.passages import Document, Passage
+from mappers.text.quantities import sizes
 from mappers.text.studies import lines
 
 Verdict = Literal["found", "denied", "doubted"]
@@ -19,11 +20,21 @@ _WORDS = (
     r"(?:(?<=ed|al|ar|ic|ll|id|ng|se),)?){0,5}"
 )
 _SITE = r"(?!bone mass\b)(?:{lung_site}|{liver_site}|{bone_site})"
-_LESIONS = rf" ?(?:{_SITE}(?: [a-z]+)? {{several_lesions}}|{{several_lesions}}{_WORDS} {_SITE})"
+_LESIONS = rf" ?(?:{_SITE}(?: [a-z]+)? {{lesion_words}}|{{lesion_words}}{_WORDS} {_SITE})"
+_NOT_STABLE = r"(?!(?: are| is)? {still_there})"
 _NEW_LESIONS = (
-    rf"{{growing}}{_WORDS}{_LESIONS}(?!(?: are| is)? {{still_there}})"
-    rf"|{_LESIONS}{_WORDS} (?:have|has|are|is) (?:[a-z]+ly )?{{growing}}"
+    rf"{{growing}}{_WORDS}{_LESIONS}{_NOT_STABLE}"
+    rf"|{_LESIONS}{_WORDS}(?:,[a-z0-9 .]{{0,30}},)? (?:have|has|are|is) (?:[a-z]+ly )?{{growing}}"
+    rf"|{_LESIONS},? (?:[a-z]+ly |all |both )?{{growing}}(?= (?:in size|in number|from|since|compared)\b|$)"
+    rf"|^{_SITE}[a-z /]{{0,20}}:(?: [a-z]+){{0,4}} {{growing}}{_WORDS} {{lesion_words}}{_NOT_STABLE}"
 )
+_ABSENT_BEFORE = (
+    rf"^(?:(?!{{negation}}|{{history}}).)*?(?P<lesions>{_LESIONS}){_WORDS},? (?:(?:which|that) (?:were|was) )?"
+    r"{not_there_before}(?: (?:seen|present))?(?: (?:on|in) (?:the )?(?:prior|previous)|(?<=previously)| previously)"
+)
+_SMALL_MM = 10  # ours: one new nodule under this is too common to count
+_CALLED_MALIGNANT = r"{probable_disease} (?:(?:an?|primary|lung|bronchogenic) )*{malignancy}"
+_NOT_THE_CAUSE = r"{beside_it}(?: [a-z-]+){0,3} $"
 _SET_ASIDE = (
     r"{not_a_finding_of_disease}|\b(?:(?<!rather )than|over) (?:an? )?$|{patient_words} with(?: [a-z-]+){0,3} $"
 )
@@ -59,32 +70,65 @@ def read(document: Document) -> Reading | None:
     if "found" in said:
         return Reading({"disease_suspected": said["found"].finding(True), "progression": grown})
     denial = None if "doubted" in said else said.get("denied")
-    if unexplained := _new_lesions(document, denials if denial else []):
+    if unexplained := _new_lesions(document, denials, "doubted" in said):
         return Reading({"disease_suspected": unexplained, "progression": unexplained})
+    if malignant := next(filter(_is_called_malignant, lines(document)), None):
+        return Reading({"disease_suspected": malignant.finding(True)})
     return Reading({"disease_suspected": denial.finding(False)}) if denial else None
 
 
-def _new_lesions(document: Document, denials: list[Passage]) -> Finding | None:
-    """New or growing lesions where cancer usually spreads, unless the report clears that organ or explains them."""
+def _new_lesions(document: Document, denials: list[Passage], is_doubted: bool) -> Finding | None:
+    """New or growing lesions where cancer usually spreads, unless the report clears that organ or explains them.
+
+    It does neither if it also says that there may be a metastasis.
+    """
     about_lesions = [line for line in lines(document) if line.search(r"{lesion_words}") or _refers_back(line)]
     first = {organ: line for line in reversed(about_lesions) for organ in _organs_with_new_lesions(line)}
     for organ, line in first.items():
-        if not any(_clears(each, organ) for each in denials) and not _are_explained(about_lesions, organ):
+        is_cleared = any(_clears(each, organ) for each in denials)
+        if is_doubted or not (is_cleared or _are_explained(about_lesions, organ) or _look_infected(line)):
             return line.finding(True)
     return None
 
 
+def _look_infected(lesions: Passage) -> bool:
+    """A conclusion may name a pneumonia and not its nodules. Plain round ones are not taken for part of it."""
+    concluding = (line for line in lines(lesions.document) if line.section == "diagnosis")
+    return bool(asserted(lesions, r"{infective_look}")) and any(
+        affirmed(line, r"{lung_infection}") is not False and not line.search(r"{other_place}|{liver_site}")
+        for line in concluding
+        if line.search(r"{lung_infection}")
+    )
+
+
+def _is_called_malignant(line: Passage) -> bool:
+    """A lung nodule that is "suspicious for malignancy" needs a referral, whichever cancer it turns out to be."""
+    if not (found := line.search(_CALLED_MALIGNANT)):
+        return False
+    clause = line.part(0, found.end()).split(_NEW_CLAUSE)[-1]
+    is_distant = clause.search(_SITE + r"|{distant_site}") or line.part(found.end()).search(r"^ {distant_site}")
+    return bool(is_distant) and not clause.search(r"{negation}|{not_a_finding_of_disease}|breast|thyroid")
+
+
 def _organs_with_new_lesions(line: Passage) -> Iterator[str]:
     for clause in line.split(_NEW_CLAUSE):
-        found = asserted(clause, _NEW_LESIONS)
-        if found and _has_grown(clause) and not clause.part(0, found.start()).search(_SET_ASIDE):
-            yield from (organ for organ in _ORGANS if clause.part(*found.span()).search(f"{{{organ}_site}}"))
+        if (found := asserted(clause, _NEW_LESIONS)) and _has_grown(clause):
+            start, end = found.span()
+        elif found := clause.search(_ABSENT_BEFORE):
+            start, end = found.span("lesions")
+        else:
+            continue
+        lesions = clause.part(start, end)
+        own = (size for size in sizes(clause) if not clause.part(size.end).search(r"^ (?:from|above|below) the"))
+        counts = lesions.search(r"{several_lesions}|\blytic") or any(size.mm >= _SMALL_MM for size in own)
+        if counts and not clause.part(0, start).search(_SET_ASIDE):
+            yield from (organ for organ in _ORGANS if lesions.search(f"{{{organ}_site}}"))
 
 
 def _clears(denial: Passage, organ: str) -> bool:
     """A denial that names a place says nothing of the others."""
     return bool(denial.search(f"{{{organ}_site}}|{{{organ}_region}}")) or not denial.search(
-        _SITE + r"|{lung_region}|{liver_region}|{other_place}"
+        _SITE + r"|{lung_region}|{liver_region}|{other_place}|\b(?:in|within|at|involving) the (?!body|imaged|visuali)"
     )
 
 
@@ -93,16 +137,18 @@ def _are_explained(about_lesions: list[Passage], organ: str) -> bool:
     is_of_organ = True
     for line in about_lesions:
         is_elsewhere = line.search(_SITE + r"|{other_place}") or (_refers_back(line) and not is_of_organ)
-        is_old = line.search(r"{still_there}") and not _has_grown(line)
+        is_single = not (line.search(r"{several_lesions}|abscess") or _refers_back(line))
+        is_old = (is_single or line.search(r"{still_there}")) and not _has_grown(line)
         is_of_organ = not is_old and bool(line.search(f"{{{organ}_site}}") or not is_elsewhere)
         causes = line.matches(r"(?<!non-)(?<!non ){harmless_cause}") if is_of_organ else ()
-        if any(status(line, *cause.span()) != "absent" for cause in causes):
-            return True
+        for cause in causes:
+            if status(line, *cause.span()) != "absent" and not line.part(0, cause.start()).search(_NOT_THE_CAUSE):
+                return True
     return False
 
 
 def _refers_back(line: Passage) -> bool:
-    return bool(line.search(r"^(?:{pronoun}|findings|appearances)"))
+    return bool(line.search(r"^(?:{pronoun}|findings|appearances?)"))
 
 
 def _has_grown(clause: Passage) -> bool:

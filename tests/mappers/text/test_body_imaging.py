@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from mappers.text import read_report
@@ -89,6 +91,18 @@ from mappers.text import read_report
 def test_disease_on_a_scan(text, suspected, progression):
     found = {name: finding.value for name, finding in read_report(text, title="CT CHEST").findings.items()}
     assert (found.get("disease_suspected"), found.get("progression")) == (suspected, progression)
+
+
+WHOLE_REPORTS = (Path(__file__).with_name("invented") / "scans.txt").read_text("utf-8").split("=== ")[1:]
+
+
+@pytest.mark.parametrize("labelled", WHOLE_REPORTS, ids=range(len(WHOLE_REPORTS)))
+def test_whether_a_whole_report_opens_a_finding(labelled):
+    """Each is invented and model-labelled, under a line such as `=== open | CT CHEST`."""
+    head, text = labelled.split("\n", 1)
+    label, title = head.split(" | ")
+    found = read_report(text, title=title).findings.get("disease_suspected")
+    assert ("open" if found and found.value else "quiet") == label, text
 
 
 def test_a_note_that_recalls_a_scan_is_not_one():
