@@ -7,11 +7,12 @@ from functools import cached_property
 from mappers import covariates
 from mappers.chart import Chart
 from mappers.clinical.breast import imaging, treatment
-from mappers.clinical.breast.diagnoses import BOTH, WORK_UP, Sides, diagnoses, is_lobular_in_situ, may_be_same, sides
+from mappers.clinical.breast.diagnoses import WORK_UP, diagnoses, is_lobular_in_situ, may_be_same, sides
 from mappers.clinical.breast.imaging import BENIGN, Result
 from mappers.clinical.breast.specimens import is_resection, specimens
 from mappers.clinical.breast.treatment import BREAST, OPERATIONS
 from mappers.clinical.care import Care
+from mappers.clinical.sides import BOTH, Sides
 from mappers.covariates import Covariate, Covariates
 from mappers.dates import YEAR
 from mappers.fact import Fact, Found

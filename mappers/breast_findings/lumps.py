@@ -5,7 +5,8 @@ from datetime import date, timedelta
 from mappers import covariates
 from mappers.breast_findings.history import NEXT_DAY, History, any_since, side_of
 from mappers.clinical import survivors
-from mappers.clinical.breast.diagnoses import WORK_UP, Sides, may_be_same, sides
+from mappers.clinical.breast.diagnoses import WORK_UP, may_be_same, sides
+from mappers.clinical.sides import Sides
 from mappers.covariates import Covariates
 from mappers.fact import Fact
 

@@ -2,8 +2,9 @@
 
 from mappers import covariates
 from mappers.breast_recurrence.primary import Primary
-from mappers.clinical.breast.diagnoses import BOTH, may_be_same, sides
+from mappers.clinical.breast.diagnoses import may_be_same, sides
 from mappers.clinical.breast.specimens import is_resection, shows_cancer
+from mappers.clinical.sides import BOTH
 from mappers.clinical.staging import Category
 from mappers.covariates import UNKNOWN, Covariate
 from mappers.fact import Fact, Found

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from datetime import timedelta
 from math import inf
-from typing import NamedTuple
 
 from mappers import covariates
 from mappers.chart import Chart
+from mappers.clinical.aspirates import samples
 from mappers.clinical.cancers import SPREAD, has_recurred
 from mappers.clinical.care import Care, Orders, Purpose
 from mappers.clinical.staging import Staging
@@ -41,25 +41,11 @@ _BIOPSIES = THYROID._replace(unless_named=_ANOTHER_ORGAN)
 _NO_GLAND_NG_ML = 0.2  # ATA's limit for an excellent response
 SCORES = ("tirads", "u_score")  # these two are findings of an ultrasound
 ADVICE = ("biopsy_recommended", "follow_up_recommended")
-SIDES = {"left", "right"}
 MICROCARCINOMA_CM = 1.0
 _ONE_EPISODE = timedelta(days=184)  # ours: a mass that is entered again within this is the same one
 _WATCHED = re.compile(r"active (surveillance|monitoring|observation)|watchful waiting")
 _NOT_WATCHED = re.compile(r"declin|refus|fail|discuss|consider|\b(vs|versus|or|not|off)\b")
 _WAIT_FOR_SURGERY = timedelta(days=150)  # ours: a scan before this may only be in preparation for it
-CANCERS = ("papillary", "follicular", "oncocytic", "medullary", "anaplastic")
-
-NONDIAGNOSTIC, BENIGN, ATYPIA, NEOPLASM, SUSPICIOUS, MALIGNANT = range(1, 7)  # the Bethesda categories
-# A Thy3 with no letter is taken as the more serious of the two.
-_BY_THY = {"1": NONDIAGNOSTIC, "2": BENIGN, "3a": ATYPIA, "3": NEOPLASM, "4": SUSPICIOUS, "5": MALIGNANT}
-
-
-class Sample(NamedTuple):
-    """The result of one needle biopsy of the thyroid."""
-
-    category: int  # Bethesda's, or its equivalent
-    fact: Fact  # the finding, with its quote
-    side: object = None
 
 
 def diagnoses(chart: Chart) -> Found:
@@ -77,22 +63,6 @@ def histology(chart: Chart, cancer: Found, staging: Staging, levels: Mapping[str
         if facts := [fact for fact, says in stated if includes(says, concepts)]:
             return covariates.known(level, *facts)
     return covariates.unknown("the diagnosis does not give it", *cancer)
-
-
-def samples(chart: Chart) -> list[Sample]:
-    """Every result of a needle biopsy, oldest first. Cancer in a neck node counts as a malignant one."""
-    found: list[Sample] = []
-    coded = chart.reports("thyroid_fna").where(lambda report: report.answers("thyroid_cancer"))
-    for report in chart.read("thyroid-cytology", "thyroid-pathology") | coded:
-        own = [sample for item in report.items if (sample := _sample(item))]
-        found += own or filter(None, [_sample(report)])
-        named = report.finding("histology") if report.states("histology") in CANCERS else None
-        in_node = report.states("central_nodes_proven") or report.states("lateral_nodes_proven")
-        if named and (in_node or report.states("specimen") == "biopsy"):
-            found.append(Sample(MALIGNANT, named))
-        elif report.answers("thyroid_cancer"):
-            found.append(Sample(MALIGNANT, report))
-    return found
 
 
 def biopsies(chart: Chart) -> Care:
@@ -211,20 +181,6 @@ def latest_episode(masses: Found) -> Found:
     return Found(masses[start:], masses.complete, masses.searched)
 
 
-def may_match(side: object, other: object) -> bool:
-    """Whether two findings can be of one nodule, to judge by their sides."""
-    return {side, other} != SIDES
-
-
 def suspicion(nodule: Fact) -> tuple[float, float]:
     """A nodule's level on either scale, and then its size."""
     return nodule.number("tirads") or nodule.number("u_score") or 0, nodule.number("size_cm") or 0
-
-
-def _sample(specimen: Fact) -> Sample | None:
-    if stated := specimen.finding("bethesda"):
-        return Sample(int(stated.stated or 0), stated, specimen.states("side"))
-    if stated := specimen.finding("thy"):
-        thy = str(stated.stated)
-        return Sample(_BY_THY.get(thy) or _BY_THY[thy[0]], stated, specimen.states("side"))
-    return None

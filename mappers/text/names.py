@@ -8,7 +8,7 @@ FINDING_NAMES = frozenset(
     tirads u_score microcalcification central_nodes_suspicious lateral_nodes_suspicious biopsy_recommended
     follow_up_recommended recurrence_suspected size_cm side bethesda thy central_nodes_proven lateral_nodes_proven
     complete preparation_adequate polyps largest_polyp_mm repeat_in_years piecemeal piecemeal_mm interval_provisional
-    polyps_small extension_suspected
+    polyps_small extension_suspected pole nodule_number
     mass aborted adenoma villous high_grade_dysplasia sessile_serrated cancer resection adenomas_min adenomas_max
     sessile_serrated_min sessile_serrated_max hyperplastic_min hyperplastic_max largest_adenoma_mm
     largest_sessile_serrated_mm largest_hyperplastic_mm traditional_serrated serrated_dysplasia

@@ -20,6 +20,12 @@ _SIDE = (
     r"(?<![a-z])(?:(?P<left>{left}|\bl(?= (?:lobe|thyroid|mid|upper|lower|breast)))|"
     r"(?P<right>{right}|\br(?= (?:lobe|thyroid|mid|upper|lower|breast))))"
 )
+_POLE = r"(?P<upper>{upper_pole})|(?P<mid>{mid_pole})|(?P<lower>{lower_pole})"
+# In "lower than before" and "its superior margin", such a word names no pole.
+_POLE_OF_LOBE = (
+    r"(?:{left}|{right}|\b(?:[lr]|lobe|thyroid|location))[ ,:;(-]+{pole}"
+    r"|{pole}[ -](?:pole|third|portion|part|lobe|nodule|aspect of the (?:{left}|{right})|{left}|{right})"
+)
 _LABEL = r"(?:{specimen_word}(?:\(s\))?:? #?)?\(?([a-h]|\d{1,2})(?:$|[):]| -| (?={specimen_site}|{left}|{right}))"
 _NEXT_LABEL = r"(?<!level)(?<!category)(?<!bethesda)(?<!class)(?<! x) \(?([b-h2-9])(?:$|[):] )"
 _NO_TITLE = r"(?<![a-z])(?:{prose}|{letterhead}|{advising}|.{130})"
@@ -238,6 +244,12 @@ def side(line: Passage) -> Finding | None:
 def lobe(line: Passage) -> Finding | None:
     """The one part of the thyroid that the line names: a side, or the isthmus."""
     return line.finding("isthmus") if "isthm" in line.text and not line.search(_SIDE) else side(line)
+
+
+def pole(line: Passage) -> Finding | None:
+    """The one part of a lobe that the line names: upper, mid or lower."""
+    poles = {found.lastgroup or "" for found in line.matches(_POLE)}
+    return line.finding(poles.pop()) if len(poles) == 1 and line.search(_POLE_OF_LOBE) else None
 
 
 def by_specimen(today: Iterable[Passage]) -> Iterator[Passage]:

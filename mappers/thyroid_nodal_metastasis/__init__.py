@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mappers import covariates
 from mappers.chart import Chart
-from mappers.clinical import thyroid
+from mappers.clinical import aspirates, thyroid
 from mappers.clinical.staging import Staging
 from mappers.covariates import Covariates
 from mappers.fact import Found
@@ -29,7 +29,9 @@ def derive(chart: Chart, candidates: Iterable[str]) -> Covariates:
     is_coded = diagnoses or chart.conditions("thyroid_cancer_history")
     timing, treatment = chart.optional(), chart.optional()
     samples = [
-        each for each in (treatment if is_coded else chart).once(thyroid.samples) if each.category >= thyroid.SUSPICIOUS
+        each
+        for each in (treatment if is_coded else chart).once(aspirates.samples)
+        if each.category >= aspirates.SUSPICIOUS
     ]
     if not (is_coded or samples):
         return {"cancer_found": covariates.NONE_RECORDED}
@@ -46,6 +48,6 @@ def derive(chart: Chart, candidates: Iterable[str]) -> Covariates:
         return found  # only an unread order could bring an old cancer back in
     chart.rely_on(treatment)
     staging = Staging(chart, "thyroid", diagnoses | cytology)
-    side = samples[-1].side if samples else None
+    side = samples[-1].place.side if samples else None
     found |= history.orders(chart) | watched | work_up.derive(chart, staging, set(candidates), side)
     return found | nodes.derive(chart, staging)

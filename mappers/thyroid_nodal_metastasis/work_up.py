@@ -5,9 +5,10 @@ from datetime import date
 
 from mappers import covariates
 from mappers.chart import Chart
+from mappers.clinical.aspirates import Place
 from mappers.clinical.care import Care
 from mappers.clinical.staging import Staging
-from mappers.clinical.thyroid import THYROID, may_match, suspicion, ultrasounds
+from mappers.clinical.thyroid import THYROID, suspicion, ultrasounds
 from mappers.covariates import UNKNOWN, Covariate, Covariates
 from mappers.dates import add_years
 from mappers.fact import Fact, Found
@@ -53,7 +54,7 @@ def _from_scans(scans: Found, side: object) -> Covariates:
     """The cancer is taken to be the most suspicious nodule on its side, in the last scan that measures one."""
     found: Covariates = {}
     for scan in scans:
-        nodules = [each for each in scan.items if each.finding("size_cm") and may_match(each.states("side"), side)]
+        nodules = [each for each in scan.items if each.finding("size_cm") and Place.of(each).may_be(Place(side))]
         if nodule := max(nodules, key=suspicion, default=None):
             found["tumor_size_cm"] = covariates.from_report(nodule, "size_cm")
             if nodule.finding("microcalcification"):

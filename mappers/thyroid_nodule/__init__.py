@@ -2,14 +2,14 @@
 
 from mappers import covariates
 from mappers.chart import Chart
-from mappers.clinical import life_expectancy, survivors, thyroid
+from mappers.clinical import aspirates, life_expectancy, survivors, thyroid
 from mappers.clinical.care import Care
 from mappers.clinical.thyroid import BIOPSY, THYROID, THYROIDECTOMY, ULTRASOUND
 from mappers.covariates import Covariates
 from mappers.dates import YEAR, add_years
 from mappers.fact import NOTHING, Found
-from mappers.thyroid_nodule import cytology, scans
-from mappers.thyroid_nodule.operations import is_removed
+from mappers.thyroid_nodule import cytology, sampled, scans
+from mappers.thyroid_nodule.operations import Operations
 
 QUERIES = frozenset({"procedures", "labs", "findings", "reports", "orders"})
 REPORT_KINDS = ("thyroid-ultrasound", "thyroid-cytology", "thyroid-pathology")
@@ -26,7 +26,7 @@ def applies(chart: Chart) -> bool:
 
 
 def derive(chart: Chart) -> Covariates:
-    samples, masses = chart.once(thyroid.samples), _survivors_mass(chart)
+    samples, masses = chart.once(aspirates.samples), _survivors_mass(chart)
     if not (read := chart.read("thyroid-ultrasound")):
         read |= scans.quoted_in_diagnosis(chart)
     unread = chart.unread_reports("thyroid-cytology").of("thyroid_fna").where(lambda report: not report.findings)
@@ -37,14 +37,15 @@ def derive(chart: Chart) -> Covariates:
     has_had_cancer = (
         cancer
         or chart.conditions("thyroid_cancer_history")
-        or any(report.states("histology") in thyroid.CANCERS for report in operations)
+        or any(report.states("histology") in aspirates.CANCERS for report in operations)
     )
     if has_had_cancer and (treated := thyroid.treatment(chart, cancer)):
         return {"treated_cancer": covariates.recorded(treated, earliest=True)}
 
     care, biopsies = Care(chart, THYROID), thyroid.biopsies(chart)
     ultrasounds, biopsied = chart.once(thyroid.ultrasounds), chart.once(thyroid.biopsied)
-    unreported = cytology.unreported(biopsied, samples)
+    unreported, removals = sampled.unreported(biopsied, samples), Operations(operations, samples)
+    nodules = sampled.by_nodule(samples, read | chart.read("thyroid-cytology"))
     return {
         "age": covariates.age(chart),
         **life_expectancy.derive(chart),
@@ -52,16 +53,16 @@ def derive(chart: Chart) -> Covariates:
         "biopsied_cancer": covariates.recorded(cytology.led_to(cancer, unreported)),
         "surveillance": covariates.recorded(thyroid.surveillance(chart, cancer)),
         "neck_mass": covariates.recorded(masses, earliest=True),
-        **cytology.derive(chart, samples, operations, read),
-        **scans.derive(read, samples, unreported, operations),
-        **scans.nodes(read, operations, bool(masses)),
+        "unreported_biopsy": covariates.recorded(unreported),
+        **cytology.derive(chart, nodules, unreported, removals, read),
+        **scans.derive(read, sampled.biopsies(nodules, unreported), removals),
+        **scans.nodes(read, removals, bool(masses)),
         "ultrasound": covariates.recorded(ultrasounds),
         "neck_imaging": covariates.recorded(care.done("neck_imaging")),
         "imaging_ordered": care.orders("neck_imaging").covariate(),
         "conclusive_scan": covariates.recorded(thyroid.conclusive_scans(chart)),
         "biopsy": covariates.recorded(biopsied),
-        "unreported_biopsy": covariates.recorded(unreported),
-        "unread_cytology": covariates.recorded(unread.where(lambda report: not is_removed(report, None, operations))),
+        "unread_cytology": covariates.recorded(unread.where(lambda report: not removals.have_removed(report))),
         "specialist": covariates.recorded(thyroid.specialist_care(chart)),
         "ultrasound_ordered": care.orders(*ULTRASOUND, done_on=ultrasounds.last_date).covariate(),
         "biopsy_ordered": biopsies.orders(*BIOPSY, done_on=biopsied.last_date).covariate(),

@@ -7,26 +7,24 @@ from msgspec.structs import replace
 
 from mappers import covariates
 from mappers.chart import Chart
-from mappers.clinical.thyroid import ADVICE, SCORES, SIDES, Sample, may_match, suspicion
+from mappers.clinical.aspirates import Place
+from mappers.clinical.thyroid import ADVICE, SCORES, suspicion
 from mappers.clinical.tirads import MOST_SAMPLED, Need, described
 from mappers.covariates import Covariates
 from mappers.fact import NOTHING, Fact, Found
-from mappers.thyroid_nodule.cytology import without_repeats
-from mappers.thyroid_nodule.operations import is_removed
+from mappers.thyroid_nodule.operations import Operations
+from mappers.thyroid_nodule.sampled import Biopsy
 
 _LEVEL = re.compile(r"ti[ -]?rads|\b(?:tr|u) ?[1-5]\b", re.IGNORECASE)  # spares reading every other entry
-_ROUNDING_CM = 0.15  # ours: between the body of a report and its conclusion
-_ROUGHLY = re.compile(r"(?:approx[a-z.]*|about|nearly|~) ?\d[ -]?cm", re.IGNORECASE)  # to the nearest centimetre
-_Biopsy = tuple[Fact, object]  # with its side
 
 
-def derive(scans: Found, samples: Sequence[Sample], unreported: Found, operations: Found) -> Covariates:
+def derive(scans: Found, biopsies: Sequence[Biopsy], operations: Operations) -> Covariates:
     """A later scan that gives no level and no advice clears nothing, so the last one that does is used."""
     telling = scans.where(lambda scan: scan.states("nodule") is False or any(map(scan.finding, SCORES + ADVICE)))
     telling = telling or scans.where(lambda scan: scan.states("microcalcification"))
     if not telling:
         return {}
-    if not (worst := _first_unsettled(telling, _biopsies(samples, unreported), operations)):
+    if not (worst := _first_unsettled(telling, biopsies, operations)):
         return {}
     followed = telling.where(lambda scan: any(_is_same(each, worst) for each in _nodules(scan)))
     return {
@@ -62,62 +60,54 @@ def _nodules(scan: Fact) -> list[Fact]:
     return [*others, replace(worst, findings={**worst.findings, **general})]
 
 
+def _latest_nodules(scans: Found) -> list[Fact]:
+    """One that the latest scan measures and does not score keeps its earlier level."""
+    nodules = _nodules(scans[-1])
+    for earlier in (each for scan in reversed(scans[:-1]) for each in _nodules(scan) if _score(each)):
+        now = _likeliest(earlier, nodules)
+        if now and not _score(now) and now.states("side") and now.states("side") == earlier.states("side"):
+            level = {name: finding for name in SCORES if (finding := earlier.finding(name))}
+            nodules[nodules.index(now)] = replace(now, findings={**now.findings, **level})
+    return nodules
+
+
+def _likeliest(nodule: Fact, others: Sequence[Fact]) -> Fact | None:
+    """The same nodule in another scan, by its place and then by its size."""
+    place, size = Place.of(nodule), suspicion(nodule)[1]
+    fitting = (each for each in others if place.may_be(Place.of(each)))
+    return max(
+        fitting, key=lambda each: (place.closeness(Place.of(each)), -abs(suspicion(each)[1] - size)), default=None
+    )
+
+
 def _score(nodule: Fact) -> float:
     return suspicion(nodule)[0]
 
 
 def _is_same(earlier: Fact, nodule: Fact) -> bool:
     """ACR starts the five years again when a nodule's level rises."""
-    same_side = may_match(earlier.states("side"), nodule.states("side"))
-    return same_side and _score(earlier) >= _score(nodule) and described(earlier).need > Need.NOTHING
+    same_place = Place.of(earlier).may_be(Place.of(nodule))
+    return same_place and _score(earlier) >= _score(nodule) and described(earlier).need > Need.NOTHING
 
 
-def _biopsies(samples: Sequence[Sample], unreported: Found) -> list[_Biopsy]:
-    """One for each nodule that was sampled. A day's procedure, bill and note are of one, unless they name two sides."""
-    done: dict[tuple[object, object], Fact] = {}
-    for biopsy in unreported:
-        words = biopsy.label.lower()
-        named = [side for side in sorted(SIDES) if side in words or "bilateral" in words]
-        for side in named or (None,):
-            done.setdefault((biopsy.best_date, side), biopsy)
-    sided = {day for day, side in done if side}
-    reported = [(sample.fact, sample.side) for sample in without_repeats(samples)]
-    return reported + [(biopsy, side) for (day, side), biopsy in done.items() if side or day not in sided]
-
-
-def _first_unsettled(scans: Found, biopsies: Sequence[_Biopsy], operations: Found) -> Fact | None:
-    """Each nodule carries its own risk, so a biopsy settles only one: the most suspicious that it may be of."""
-    scan, taken = scans[-1], dict[_Biopsy, Fact]()
-    for nodule in sorted(_nodules(scan), key=lambda each: (described(each).need, suspicion(each)), reverse=True):
-        if (
-            len(taken) >= MOST_SAMPLED
-            and described(nodule).need is Need.BIOPSY
-            and not nodule.states("biopsy_recommended")
-        ):
+def _first_unsettled(scans: Found, biopsies: Sequence[Biopsy], operations: Operations) -> Fact | None:
+    """Each nodule has its own risk, so a biopsy settles only one: the most suspicious of those that it best fits."""
+    nodules = sorted(_latest_nodules(scans), key=lambda each: (described(each).need, suspicion(each)), reverse=True)
+    places = [Place.of(each) for each in nodules]
+    free = [(fact, at, max(map(at.closeness, filter(at.may_be, places)), default=0)) for fact, at in biopsies]
+    for nodule, place in zip(nodules, places, strict=True):
+        is_spared = described(nodule).need is Need.BIOPSY and not nodule.states("biopsy_recommended")
+        if is_spared and len(biopsies) - len(free) >= MOST_SAMPLED:
             continue
-        free = [biopsy for biopsy in biopsies if _may_be_one(nodule, taken.get(biopsy, nodule))]
-        own = _that_may_be_of(nodule, scan, free)
-        is_gone = is_removed(nodule, nodule.states("side"), operations)
-        if not is_gone and not _is_sampled(nodule, [fact for fact, _ in own], scans):
+        own = [(fact, at, best) for fact, at, best in free if at.may_be(place) and at.closeness(place) == best]
+        taken = [fact for fact, _, _ in own]
+        if not nodule.finding("size_cm"):  # it may be another nodule, described again
+            own, taken = [], [fact for fact, at in biopsies if at.may_be(place)]
+        if not (operations.have_removed(nodule, place.side) or _is_sampled(nodule, taken, scans)):
             return nodule
-        if own:  # one that names its side, and then the earliest
-            taken[min(own, key=lambda biopsy: biopsy[1] is None)] = nodule
+        if own:  # the one that says most of its place, and then the earliest
+            free.remove(max(own, key=lambda biopsy: biopsy[2]))
     return None
-
-
-def _may_be_one(nodule: Fact, other: Fact) -> bool:
-    """A report may describe a nodule twice, and only a side or a size tells two apart."""
-    size, others = nodule.number("size_cm"), other.number("size_cm")
-    is_rough = any((stated := each.finding("size_cm")) and _ROUGHLY.search(stated.quote) for each in (nodule, other))
-    is_alike = not (size and others) or abs(size - others) < (0.5 if is_rough else _ROUNDING_CM)
-    return is_alike and may_match(nodule.states("side"), other.states("side"))
-
-
-def _that_may_be_of(nodule: Fact, scan: Fact, biopsies: Sequence[_Biopsy]) -> list[_Biopsy]:
-    """A sample from the isthmus may be of a lobe's nodule, or the reverse, unless the scan has one in that place."""
-    side = nodule.states("side")
-    elsewhere = {each.states("side") for each in scan.items} - {side, None} if side else set()
-    return [(biopsy, where) for biopsy, where in biopsies if may_match(where, side) and where not in elsewhere]
 
 
 def _is_sampled(nodule: Fact, biopsies: Sequence[Fact], scans: Found) -> bool:
@@ -127,15 +117,16 @@ def _is_sampled(nodule: Fact, biopsies: Sequence[Fact], scans: Found) -> bool:
     scanned, days = nodule.best_date, [biopsy.best_date for biopsy in biopsies if biopsy.best_date]
     if not days or not scanned or max(days).follows(scanned):
         return bool(days)
-    before = scans.until(max(days).last).latest
+    scan = scans.until(max(days).last).latest
+    before = scan and _likeliest(nodule, _nodules(scan))
     has_risen = before and 0 < _score(before) < _score(nodule)
     return not (nodule.states("biopsy_recommended") or has_risen)
 
 
-def nodes(scans: Found, operations: Found, has_mass: bool) -> Covariates:
+def nodes(scans: Found, operations: Operations, has_mass: bool) -> Covariates:
     """A scan for a sore throat shows large nodes too, so they count only beside a nodule or a survivor's mass."""
     names = ("central_nodes_suspicious", "lateral_nodes_suspicious")
     scan = scans.where(lambda scan: any(map(scan.finding, names))).latest
-    if not scan or is_removed(scan, None, operations) or not (has_mass or any(each.states("nodule") for each in scans)):
+    if not scan or operations.have_removed(scan) or not (has_mass or any(each.states("nodule") for each in scans)):
         return {}
     return {"nodes_suspicious": covariates.from_report(scan, max(names, key=lambda name: bool(scan.states(name))))}

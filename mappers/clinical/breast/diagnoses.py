@@ -5,18 +5,15 @@ from datetime import timedelta
 
 from mappers.chart import Chart
 from mappers.clinical.cancers import SPREAD, primary_sites
+from mappers.clinical.sides import Sides, coded_sides, named_sides, written_sides
 from mappers.fact import Fact, Found
 from mappers.terminology.codes import includes
 
-Sides = frozenset[str]  # empty where the chart does not say
-
-BOTH: Sides = frozenset({"left", "right"})
 WORK_UP = timedelta(days=120)  # ours: what is found this soon after a diagnosis belongs to it
 # A secondary in the skin or breast is as often on the chest wall as distant, so its site counts as unknown.
 _RECURRENCES = ("breast_cancer_recurrence", "cancer_recurrence_any_site", "skin_or_breast_metastasis")
 
 _NAMED = ("breast_cancer", "breast_cancer_history", "breast_cancer_recurrence", "breast_in_situ")
-_IN_WORDS = re.compile(r"\b(?:(?P<left>left|lt)|(?P<right>right|rt)|(?P<bilateral>bilat\w*|both|double|b/l))\b")
 _IN_ICD10CM = re.compile(r"(?:C50\.?\d[12]|D05\.?\d)([12])|N63\.?([12])\d|(?:D24\.?|N60\.?\d)([12])")
 
 
@@ -50,27 +47,18 @@ def is_lobular_in_situ(fact: Fact) -> bool:
 
 def sides(fact: Fact) -> Sides:
     """From a report's text, the body site, an ICD-10-CM code, or the name."""
-    return _named(fact.states("laterality")) or labelled_sides(fact)
+    return named_sides(fact.states("laterality")) or labelled_sides(fact)
 
 
 def labelled_sides(fact: Fact) -> Sides:
     """Without the text: for a scan, the breasts that it covers."""
-    if fact.is_at("side_both"):
-        return BOTH
-    at = frozenset([side for side in BOTH if fact.is_at(f"side_{side}")]) if fact.sites else None
-    return at or _written(fact.term.codes, (fact.label, *fact.term.displays[:1]))
+    return coded_sides(fact) or _in_icd10cm(fact.term.codes) or written_sides(fact.label, *fact.term.displays[:1])
 
 
 def may_be_same(one: Sides, other: Sides) -> bool:
     return not (one and other and one.isdisjoint(other))
 
 
-def _written(codes: tuple[tuple[str, str], ...], names: tuple[str, ...]) -> Sides:
+def _in_icd10cm(codes: tuple[tuple[str, str], ...]) -> Sides:
     digits = (match[match.lastindex or 0] for _, code in codes if (match := _IN_ICD10CM.fullmatch(code)))
-    coded = frozenset("right" if digit == "1" else "left" for digit in digits)
-    words = next(filter(None, (list(_IN_WORDS.finditer(name.lower())) for name in names)), [])
-    return coded or frozenset(side for word in words for side in _named(word.lastgroup))
-
-
-def _named(side: object) -> Sides:
-    return BOTH if side == "bilateral" else BOTH & {side}
+    return frozenset("right" if digit == "1" else "left" for digit in digits)

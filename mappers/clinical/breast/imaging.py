@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from mappers import covariates
 from mappers.chart import Chart
-from mappers.clinical.breast.diagnoses import BOTH, Sides, labelled_sides, sides
+from mappers.clinical.breast.diagnoses import labelled_sides, sides
 from mappers.clinical.breast.treatment import BREAST
 from mappers.clinical.care import Care
+from mappers.clinical.sides import BOTH, Sides
 from mappers.covariates import Covariates
 from mappers.fact import Fact, Found, place
 from models.inputs import Input

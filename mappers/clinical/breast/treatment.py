@@ -5,9 +5,10 @@ import re
 from mappers import covariates
 from mappers.chart import Chart
 from mappers.clinical import oncology
-from mappers.clinical.breast.diagnoses import BOTH, WORK_UP, diagnoses, sides
+from mappers.clinical.breast.diagnoses import WORK_UP, diagnoses, sides
 from mappers.clinical.cancers import SPREAD
 from mappers.clinical.care import Care, Purpose
+from mappers.clinical.sides import BOTH
 from mappers.covariates import UNKNOWN, Covariate
 from mappers.fact import Fact, Found
 

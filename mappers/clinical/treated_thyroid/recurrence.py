@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from mappers import covariates
 from mappers.chart import Chart
-from mappers.clinical import thyroid
+from mappers.clinical import aspirates, thyroid
 from mappers.clinical.cancers import SPREAD, has_recurred, is_for_another_cancer, primary_sites
 from mappers.clinical.care import Care
 from mappers.clinical.common import event
@@ -60,7 +60,7 @@ def diagnoses(chart: Chart) -> Found:
 
 def pathology(chart: Chart) -> Found:
     """The reports that name a thyroid cancer."""
-    return chart.read("thyroid-pathology").where(lambda report: report.states("histology") in thyroid.CANCERS)
+    return chart.read("thyroid-pathology").where(lambda report: report.states("histology") in aspirates.CANCERS)
 
 
 def operations(chart: Chart) -> Found:
@@ -99,9 +99,9 @@ def derive(chart: Chart) -> Covariates:
     unstimulated, _ = chart.once(later_results)
     assumed = "a value with no TSH is taken as unstimulated" * any(each.tsh is None for each in unstimulated)
     cytology = chart.read("thyroid-cytology", since=healed)
-    samples = [sample for sample in chart.once(thyroid.samples) if sample.fact.is_possibly_since(healed)]
-    proven = [sample.fact for sample in samples if sample.category >= thyroid.SUSPICIOUS]
-    benign = [sample.fact for sample in samples if sample.category == thyroid.BENIGN]
+    samples = [sample for sample in chart.once(aspirates.samples) if sample.fact.is_possibly_since(healed)]
+    proven = [sample.fact for sample in samples if sample.category >= aspirates.SUSPICIOUS]
+    benign = [sample.fact for sample in samples if sample.category == aspirates.BENIGN]
     for finding in (report.finding(f"{side}_nodes_proven") for report in cytology for side in ("central", "lateral")):
         if finding:
             (proven if finding.stated else benign).append(finding)

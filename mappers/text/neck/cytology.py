@@ -1,18 +1,20 @@
 """Reads the cytology of needle aspirates from the thyroid and the neck's lymph nodes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import dropwhile
 
 from mappers.text.context import affirmed, status
 from mappers.text.findings import Finding, Reading, agreed, highest
 from mappers.text.neck.nodes import COMPARTMENTS, compartments
 from mappers.text.passages import Document, Passage
+from mappers.text.quantities import sizes
 from mappers.text.studies import (
     Mention,
     by_specimen,
     lines,
     lobe,
     numbered_in,
+    pole,
     side,
     specimen_label,
     study,
@@ -35,6 +37,13 @@ _STATING = ("diagnosis", "body")
 _THY = r"\bthy[ -]?([1-5][acf]?)\b"
 _NODE = r"{neck_node}|{lateral_compartment}|{central_compartment}|\blevel (?:[iv]+|[1-7])[ab]?\b"
 _NECK_NODE = r"\b(?:neck|cervical lymph|(?:left|right) level (?:iv|vi?|i{2,3}|[2-6])[ab]?)\b"
+_CLASSIFIED = (
+    r"(?:{molecular_classifier}|result|^|(?:{left}|{right}|isthmus|\b(?:specimen|nodule) [a-h1-9]\b)[a-z ,)]{0,30}:)"
+    r"(?:[\s:=-]|{molecular_classifier}|v\d|gc|test|result|is|was){0,12}"
+    r"(?:(?P<suspicious>suspicious(?! for)|positive)|(?P<benign>benign|negative(?! for)))\b"
+)
+_NODULE_NUMBER = r"(?:#|\bnodule (?:no |number )?)(\d)(?![\d.]| ?(?:[cm]m|x)\b)"
+_Item = dict[str, Finding | None]
 
 
 @dataclass
@@ -57,7 +66,8 @@ class _Specimen:
 
 def read(document: Document) -> Reading | None:
     if document.lexicon[r"^(?!.*cyto).*{molecular_classifier}"].search(document.title):
-        return Reading({"molecular": _molecular(list(lines(document)))})
+        tests = _molecular(list(by_specimen(lines(document))), [])
+        return Reading({"molecular": highest(test["molecular"] for test in tests)}, tests)
     if not _is_thyroid_cytology(document):
         return None
     today = _results(document)
@@ -83,11 +93,11 @@ def read(document: Document) -> Reading | None:
         proven = highest(results)
         findings[f"{name}_nodes_proven"] = proven if proven and (proven.value or all(results)) else None
     findings["histology"] = _histology(today)
-    from_classifier = dropwhile(lambda line: not line.search(r"{molecular_classifier}"), today)
-    findings["molecular"] = _molecular(list(from_classifier)[:3])
+    tests = _molecular(list(_about_classifier(today)), specimens)
+    findings["molecular"] = highest(test["molecular"] for test in tests)
     # The note of the needle biopsy itself has the same title, but tells of no cells.
     seen = "cyto" in study(document).line or any(line.search(r"follic(?:le|ular) cells") for line in today)
-    return Reading(findings, items) if specimens and (any(findings.values()) or kept or seen) else None
+    return Reading(findings, items + tests) if specimens and (any(findings.values()) or kept or seen) else None
 
 
 def _is_thyroid_cytology(document: Document) -> bool:
@@ -133,13 +143,36 @@ def _histology(today: list[Passage]) -> Finding | None:
     )
 
 
-def _molecular(said: list[Passage]) -> Finding | None:
-    """A classifier's result. Where its parts disagree, the suspicious one stands."""
-    result = r"(?:{molecular_classifier}|result|^)(?:[\s:=-]|{molecular_classifier}|v\d|gc|test|result|is|was){0,12}"
-    for value, words in (("suspicious", r"suspicious(?! for)|positive"), ("benign", r"benign|negative(?! for)")):
-        if line := next((line for line in said if line.search(rf"{result}(?:{words})\b")), None):
-            return line.finding(value)
-    return None
+def _about_classifier(today: list[Passage]) -> Iterator[Passage]:
+    """Each line that names a classifier, and what follows it closely or in its addendum, up to the next cytology."""
+    left = 0
+    for line in today:
+        is_added = line.section == "addendum"
+        if line.search(r"{molecular_classifier}"):
+            left = 3
+        elif not is_added and (line.search(_BY_NUMBER) or (specimen_label(line) and line.search(r"fna|aspir"))):
+            left = 0
+        if left:
+            yield line
+            left -= not (is_added and (specimen_label(line) or lobe(line) or line.search(_CLASSIFIED)))
+
+
+def _molecular(said: list[Passage], specimens: list[_Specimen]) -> list[_Item]:
+    """A classifier's result for each nodule. Where its parts disagree, the suspicious one stands."""
+    by_label = {specimen.label: specimen.site for specimen in specimens}
+    tests: dict[object, _Item] = {}
+    label, place = None, _place(None)
+    for clause in (clause for line in said for clause in line.split(r";")):
+        named = clause.search(r"\b(?:specimen|part|nodule|sample) ([a-h])\b(?! [a-z]+ly)")
+        if (new := specimen_label(clause) or (named and named[1])) or lobe(clause):
+            label = new or (None if place["side"] else label)
+            place = _place(clause if lobe(clause) or not label else by_label.get(label))
+        for found in clause.matches(_CLASSIFIED):
+            test = tests.setdefault(label or tuple(each and each.value for each in place.values()), place.copy())
+            test["molecular"] = highest([test.get("molecular"), clause.finding(found.lastgroup or "")])
+            if clause.search(r"\bboth (?:nodules|specimens|samples)"):
+                tests["other"] = test
+    return list(tests.values())
 
 
 def _numbered(line: Passage) -> list[Mention]:
@@ -195,7 +228,7 @@ def _site(line: Passage) -> Passage | None:
     return head if head.search(_NODE + r"|{left}|{right}|isthmus|\bthyroid\b(?! (?:carcinoma|cyto))") else None
 
 
-def _category(specimen: _Specimen, kept: dict[int, list[Mention]]) -> dict[str, Finding | None]:
+def _category(specimen: _Specimen, kept: dict[int, list[Mention]]) -> _Item:
     thy = highest(
         line.finding(found[1])
         for line in specimen.lines
@@ -203,11 +236,18 @@ def _category(specimen: _Specimen, kept: dict[int, list[Mention]]) -> dict[str, 
         for found in stated
         if not superseded(line, *found.span())
     )
-    where = lobe(specimen.site) if specimen.site else None
-    return {"bethesda": _bethesda(specimen, kept, names_count=not thy), "thy": thy, "side": where}
+    return {"bethesda": _bethesda(specimen, kept, names_count=not thy), "thy": thy, **_place(specimen.site)}
 
 
-def _by_nodule(site: Passage | None, item: dict[str, Finding | None]) -> list[dict[str, Finding | None]]:
+def _place(site: Passage | None) -> _Item:
+    if not site:
+        return {"side": None}
+    numbers = [site.finding(int(found[1])) for found in site.matches(_NODULE_NUMBER)]
+    size = agreed(site.finding(size.cm) for size in sizes(site))
+    return {"side": lobe(site), "pole": pole(site), "nodule_number": agreed(numbers), "size_cm": size}
+
+
+def _by_nodule(site: Passage | None, item: _Item) -> list[_Item]:
     """One result may be given for the samples of two nodules."""
     if not site or not site.search(r"fna|aspir") or site.section not in _STATING:
         return [item]

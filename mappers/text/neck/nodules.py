@@ -1,10 +1,11 @@
 """Finds each nodule in a thyroid ultrasound, and joins what the findings and the impression say of it."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from mappers.text.context import affirmed, asserted
-from mappers.text.findings import Value, agreed, highest
+from mappers.text.findings import Finding, Value, agreed, highest
 from mappers.text.neck.features import (
     TIRADS,
     U_SCORE,
@@ -18,10 +19,13 @@ from mappers.text.neck.features import (
 from mappers.text.neck.tables import tabled_nodules
 from mappers.text.passages import Passage
 from mappers.text.quantities import Size
-from mappers.text.studies import lobe, numbered_in, without_key
+from mappers.text.studies import lobe, numbered_in, pole, without_key
 
 MOST_NODULES = 40  # descriptions beyond these are not joined, which keeps the time linear
 SCALES = ("tirads", "u_score")
+_PLACE = ("side", "pole")
+_ROUNDING_CM = 0.15  # ours: between the body of a report and its conclusion
+_ROUGHLY = re.compile(r"(?:approx[a-z.]*|about|nearly|~) ?\d[ -]?cm", re.IGNORECASE)  # to the nearest centimetre
 _CONCLUDING = ("diagnosis", "recommendation", "addendum", "comment")
 _LABEL = r"(?:\b(?:nodule|lesion) ?(?:#|no |number )? ?|#) ?([rli]?\d{1,2}|[a-f])(?=$|[:)]|,? (?![cmx]m?\b|by\b|to\b))"
 _GONE = (
@@ -61,7 +65,7 @@ def _said_of_all(today: list[Passage]) -> Nodule:
 
 def suspicion(nodule: Nodule) -> tuple[float, ...]:
     """Ranks nodules by stated level and then size. Features count only where there is no level."""
-    value = {name: float(finding.value) for name, finding in nodule.items() if name not in ("side", "label")}
+    value = {name: float(finding.value) for name, finding in nodule.items() if name not in (*_PLACE, "label")}
     stated = max(value.get(scale, 0) for scale in SCALES)
     features = value.get("microcalcification", 0) + value.get("worrying", 0)
     # One with no level ranks with the benign ones: a closing "U2" is said of them all.
@@ -109,9 +113,11 @@ def _descriptions(today: list[Passage]) -> Iterator[tuple[str, Nodule]]:
             elif _is_another(clause, current, said):
                 yield section, current
                 current = {}
+            if "size_cm" in current and not clause.search(r"^(?:location|site):|^{pronoun}"):
+                said.pop("pole", None)  # it may lead on to the next nodule
             if heading and "size_cm" in said and "side" not in current:
                 said.setdefault("side", heading)
-            if current or said.keys() - {"side"} or asserted(clause, r"{nodule}") or clause.search(r"^location"):
+            if current or said.keys() - _PLACE or asserted(clause, r"{nodule}") or clause.search(r"^location"):
                 for name, finding in said.items():
                     if name not in current or finding.value is True:
                         current[name] = finding
@@ -131,7 +137,7 @@ def _is_another(clause: Passage, current: Nodule, said: Nodule) -> bool:
     ):
         return True
     if "size_cm" in said and "size_cm" in current and not clause.search(r"^{pronoun}|^[a-z]+ (?:size|dimensions?):"):
-        return said["size_cm"].value != current["size_cm"].value or _differ(current, said, "side", "label")
+        return said["size_cm"].value != current["size_cm"].value or _differ(current, said, *_PLACE, "label")
     return _differ(current, said, "label", "side", *SCALES)
 
 
@@ -140,8 +146,17 @@ def _differ(one: Nodule, other: Nodule, *names: str) -> bool:
 
 
 def _alike(one: Value, other: Value) -> bool:
-    """An impression may round a size."""
-    return one == other or (isinstance(one, float) and isinstance(other, float) and abs(one - other) < 0.051)
+    """Sizes are alike to the millimetre. A nodule near the middle of a lobe may be put at either pole."""
+    if isinstance(one, float) and isinstance(other, float):
+        return abs(one - other) < 0.051
+    return one == other or "mid" in (one, other)
+
+
+def _rounded(nodules: list[Nodule], size: Finding) -> Nodule | None:
+    """The nodule whose size a conclusion gives more roughly, or a little differently."""
+    gaps = [(abs(float(each["size_cm"].value) - float(size.value)), each) for each in nodules if "size_cm" in each]
+    gap, nearest = min(gaps, key=lambda each: each[0], default=(1, None))
+    return nearest if gap < (0.5 if _ROUGHLY.search(size.quote) else _ROUNDING_CM) else None
 
 
 def _said(clause: Passage, size: Size | None, unit: int) -> Nodule:
@@ -153,6 +168,7 @@ def _said(clause: Passage, size: Size | None, unit: int) -> Nodule:
     said = {
         "label": label and clause.finding(label[1]),
         "side": lobe(clause),
+        "pole": pole(clause),
         "size_cm": size and clause.finding(size.cm),
         "tirads": tirads,
         "u_score": level(clause, U_SCORE),
@@ -182,7 +198,7 @@ def _clauses(line: Passage, measured: list[Size]) -> Iterator[tuple[Passage, Siz
 
 def _join(nodules: list[Nodule], described: Nodule, section: str) -> None:
     """Adds the description to the nodule that it is of, or as a new one."""
-    if not described.keys() - {"side", "worrying"}:
+    if not described.keys() - {*_PLACE, "worrying"}:
         return
     same = _same(nodules[:MOST_NODULES], described, section)
     if same is None:
@@ -202,7 +218,7 @@ def _is_stray(nodules: list[Nodule], described: Nodule) -> bool:
 
 
 def _same(nodules: list[Nodule], described: Nodule, section: str) -> Nodule | None:
-    fits = [nodule for nodule in nodules if not _differ(nodule, described, "side", "label")]
+    fits = [nodule for nodule in nodules if not _differ(nodule, described, *_PLACE, "label")]
     concluding = section in _CONCLUDING
     for name in ("label", "size_cm"):
         equal = [
@@ -211,6 +227,8 @@ def _same(nodules: list[Nodule], described: Nodule, section: str) -> Nodule | No
         if equal and (concluding or not _differ(equal[0], described, "size_cm", *SCALES)):
             return equal[0]
     if "size_cm" in described and section != "addendum":
+        if concluding and (rounded := _rounded(fits, described["size_cm"])):
+            return rounded
         fits = [nodule for nodule in fits if "size_cm" not in nodule and "side" in nodule]
     elif not concluding and described.keys() & {"label", "microcalcification"}:
         undescribed = len(nodules) == 1 and not nodules[0].keys() & {"microcalcification", *SCALES}

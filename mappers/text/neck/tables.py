@@ -7,7 +7,7 @@ from mappers.text.findings import Finding
 from mappers.text.neck.features import TIRADS, Nodule, level, microcalcification
 from mappers.text.passages import Passage
 from mappers.text.quantities import sizes
-from mappers.text.studies import lobe
+from mappers.text.studies import lobe, pole
 
 _COLUMN_FOR_EACH = r"^(?:[a-z]+ )?(?:nodule #?(?:\d|[a-f])\b ?){2,}$"
 _YEAR = r"\b(?:\d\d?/(?:\d\d?/)?(?:20)?|20)(\d\d)\b"
@@ -74,6 +74,7 @@ def _without_cells(top: Passage, row: Passage) -> Nodule:
     said = {
         "label": label and row.finding(label[1]),
         "side": lobe(row),
+        "pole": pole(row),
         "size_cm": row.finding(measured[-1 if ends_today else 0].cm) if measured else None,
         "tirads": row.finding(int(bare[1])) if bare else level(row, TIRADS),
         "microcalcification": microcalcification(row) or (row.finding(False) if row.search(r"\bnone\b") else None),
@@ -130,6 +131,7 @@ def _said(heading: Passage, cell: Passage) -> dict[str, Finding | None]:
     return {
         "tirads": level(cell, TIRADS),
         "side": lobe(cell),
+        "pole": pole(cell),
         "label": label and cell.finding(label[1]),
         "microcalcification": microcalcification(cell),
     }

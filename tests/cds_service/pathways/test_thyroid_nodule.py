@@ -281,7 +281,7 @@ BENIGN = "Benign (Bethesda II)"
         (1.7, [procedure("cpt|10005", "2025-02-10"), procedure("thyroid_fna", "2025-02-10")], ["Biopsy"]),
         (1.2, [cytology("2025-02-10", BENIGN)], ["Scan"]),
         (0.8, [cytology("2025-02-10", BENIGN)], []),
-        (2.0, [cytology("2025-02-10", BENIGN)], []),  # it may be the same nodule, described again
+        (2.0, [cytology("2025-02-10", BENIGN)], ["Biopsy"]),
     ],
 )
 def test_a_biopsy_settles_only_one_nodule_of_a_lobe(second_cm, later, expected):
