@@ -80,6 +80,8 @@ def erase(patient: tuple[str, ...], config_file: Path, ehr_name: str | None, no_
             click.echo("Waiting for a long read, such as a backup, which still holds old copies.", err=True)
             if not upkeep.scrub(opened, SCRUB_SECONDS):
                 raise click.ClickException("The records are deleted, but old copies remain. Run this again later.")
+        if not no_rewrite and (why := opened.backend.overwrite_log()):
+            click.echo(f"The database's write-ahead log still holds old copies, because {why}.", err=True)
 
 
 @store.command()

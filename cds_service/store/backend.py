@@ -52,3 +52,7 @@ class Backend(ABC):
     @abstractmethod
     def scrub(self) -> bool:
         """Removes the old copies of blanked patients. False if others' work is in the way, for now."""
+
+    @abstractmethod
+    def overwrite_log(self) -> str:
+        """After `scrub`. Returns why the database's log may still hold erased patients, or nothing if it cannot."""

@@ -1,5 +1,6 @@
 """The store in PostgreSQL."""
 
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -19,6 +20,10 @@ _OLDER_READERS = """
     WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()
     AND age(backend_xmin) > age(%(since)s::xid8::xid)
 """
+# Ends the log's current file, and names it. The server leaves an empty one open, so a message goes in first.
+_SWITCH = "SELECT pg_walfile_name(pg_switch_wal()) FROM pg_logical_emit_message(false, 'oncocds', '')"
+_LOG_FILES = "SELECT min(name), max(name) FROM pg_ls_waldir() WHERE name ~ '^[0-9A-F]{24}$'"
+_BETWEEN_SWITCHES = 0.1  # seconds. Commits wait during each
 
 _longest_wait: ContextVar[float | None] = ContextVar("longest_wait", default=None)
 
@@ -93,6 +98,26 @@ class Postgres(backend.Backend):
                 return False
         self._scrubbing_since = None
         return True
+
+    def overwrite_log(self) -> str:
+        """The server reuses its log's old files under later names, uncleared. A switch fills one with zeros."""
+        with self.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            run = connection.exec_driver_sql
+            if run("SHOW archive_mode").scalar() != "off":
+                return "the server archives it"
+            try:
+                erased_in = run(_SWITCH).scalar_one()
+                run("CHECKPOINT")
+                oldest, newest = run(_LOG_FILES).one()
+                if oldest <= erased_in:
+                    return "the server keeps it, as for a replica"
+                while run(_SWITCH).scalar_one() < newest:
+                    time.sleep(_BETWEEN_SWITCHES)
+            except exc.ProgrammingError as error:
+                if not isinstance(error.orig, psycopg.errors.InsufficientPrivilege):
+                    raise
+                return "this user may not run CHECKPOINT, pg_switch_wal and pg_ls_waldir"
+        return ""
 
 
 def _parsed(text: str) -> URL:

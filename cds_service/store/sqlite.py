@@ -109,6 +109,9 @@ class Sqlite(backend.Backend):
             connection.exec_driver_sql(f"PRAGMA busy_timeout={_SCRUB_MS}").all()
             return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
 
+    def overwrite_log(self) -> str:
+        return ""  # `scrub` has emptied it
+
 
 def flush(file: Path | str) -> None:
     descriptor = os.open(file, os.O_RDWR)

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 import msgspec
+import psycopg
 import pytest
 from sqlalchemy import update
 
@@ -130,7 +131,9 @@ def test_no_copy_of_an_erased_id_or_key_is_left_in_any_page(storage, tmp_path, r
         with store.reading() as connection:
             read = "SELECT pg_read_binary_file(pg_relation_filepath(%s))"
             tables = "patients", "launches", "launches_pkey", "pg_statistic"
-            return b"".join(connection.exec_driver_sql(read, (table,)).scalar() for table in tables)
+            log = "SELECT rtrim(pg_read_binary_file('pg_wal/' || name), '\\x00') FROM pg_ls_waldir()"
+            files = [connection.exec_driver_sql(read, (table,)).scalar() for table in tables]
+            return b"".join([*files, *connection.exec_driver_sql(log).scalars()])
 
     for gone in (ids[::2], ids[1::4]):
         assert all(keys[id] in content for content in [on_disk()] for id in gone)
@@ -139,6 +142,22 @@ def test_no_copy_of_an_erased_id_or_key_is_left_in_any_page(storage, tmp_path, r
         assert not [id for id in gone if id.encode() in content or keys[id] in content]
         assert receipt.encode() not in content
     assert store.entries(FHIR_BASE, [ids[3]]) == [ENTRY]
+
+
+def test_erase_says_so_where_it_may_not_overwrite_postgresqls_log(postgres, tmp_path):
+    url = postgres.new_database()
+    schema_name = url.rpartition("%3D")[2]
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE ROLE {schema_name} LOGIN; GRANT ALL ON SCHEMA {schema_name} TO {schema_name}")
+        store = in_process(tmp_path, store={"url": url.replace("//test@", f"//{schema_name}@")}).site.store
+        store.add_entries(FHIR_BASE, "gone", [ENTRY])
+        assert "log still holds old copies, because this user may not" in oncocds(
+            tmp_path, "store", "erase", "gone", "--yes"
+        )
+        assert not count(store, schema.entries)
+        connection.execute(f"GRANT pg_checkpoint TO {schema_name}")
+        connection.execute(f"GRANT EXECUTE ON FUNCTION pg_switch_wal, pg_ls_waldir TO {schema_name}")
+        assert "old copies" not in oncocds(tmp_path, "store", "erase", "gone", "--yes")
 
 
 def test_erase_outwaits_a_long_read_while_calls_go_on(service, tmp_path):
