@@ -47,6 +47,11 @@ def with_entry(derived: Covariate, entry: ClinicianEntry) -> Covariate:
     entered = Covariate(entry.value, when=Span.day(entry.happened or entry.on), entered=entry)
     if entry.happened and not (derived.when and derived.when.last >= entry.happened):
         return entered
+    if isinstance(entry.value, tuple) and isinstance(derived.value, tuple):
+        later = tuple(point for point in derived.value if point.on > entry.on)
+        if later and (series := entry.value + later) != derived.value:
+            note = f"as entered by {entry.author} on {Span.day(entry.on)}, with the chart's later items"
+            return replace(derived, value=series, note=note, overruled=derived)
     return _reconcile(derived, entered)
 
 

@@ -20,7 +20,7 @@ from mappers.radioiodine_response.thyroglobulin import usable
 
 def refine(case: RadioiodineCase) -> Covariates:
     """Typed values follow the chart's rules on which thyroglobulins count."""
-    if not (case["thyroglobulin"].entered or case["courses"].entered):
+    if not any(case[name].entered or case[name].overruled for name in ("thyroglobulin", "courses")):
         return {}
     days = [course.on for course in case.points("courses")]
     return {"thyroglobulin": usable(case["thyroglobulin"], days, case.yes("thyrotropin_alfa"))}

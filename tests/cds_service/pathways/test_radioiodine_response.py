@@ -170,6 +170,15 @@ def test_an_unknown_activity_gives_a_range_or_a_question():
     assert topics(assess(*chart(FALLING, [None] * 5), entered=[entry("courses", typed)])) == ["Responding"]
 
 
+def test_courses_entered_from_elsewhere_still_count_once_the_chart_gains_another():
+    resources = chart(FALLING)
+    *charted, newest = assess(*resources).inputs["courses"].value
+    typed = (Point(date(2016, 3, 1), 7.4), *charted)
+    assessment = assess(*resources, entered=[entry("courses", typed, on=date(2025, 12, 1))])
+    assert assessment.inputs["courses"].value == (*typed, newest)
+    assert "25.9 GBq" in assessment.advice[0].summary
+
+
 def test_a_value_with_no_tsh_is_asked_about_where_it_decides():
     resources = [*chart(FALLING), tg("2026-05-11", 90)]
     assert assess(*resources).missing == ("unpaired_stimulated",)
