@@ -17,6 +17,7 @@ RADIOTHERAPY = ("radiotherapy", "radiotherapy_phase")
 _SPECIALIST_DRUGS = ("antineoplastic_drug", "breast_chemotherapy", "breast_her2_therapy")
 _RESTARTED = timedelta(days=730)  # ours: a drug that ended longer ago than this is new again
 CODED_LATE = timedelta(days=184)  # ours: a diagnosis is typed in again at visits for this long
+_SIGNED_LATE = timedelta(days=7)  # ours: between a visit and the entry of its diagnoses
 _DRUG_NAME = re.compile(r"[a-z]{7,}")
 _FOR_OTHER_ILLNESSES = re.compile(r"methotrex|hydroxy(urea|carb)|mercaptop|cream|topical|celecox|rituxi")
 
@@ -30,7 +31,7 @@ def spread_entries(chart: Chart) -> Found:
 def first_of_each(found: Found) -> Found:
     """A diagnosis is typed in again at each visit, and under other codes, so its first entry dates it.
 
-    One that comes back long after it resolved starts afresh.
+    One that comes back long after it resolved starts afresh, and so does a recurrence with a new onset of its own.
     """
     first: dict[object, Fact] = {}
     last: dict[object, Fact] = {}
@@ -58,6 +59,11 @@ def _continued(first: Fact, later: Fact) -> Fact:
 def _has_come_back(first: Fact, last: Fact, entry: Fact) -> bool:
     if not (entry.best_date and (seen := last.ended or last.best_date)):
         return False
+    onset, typed = entry.effective, entry.recorded_on
+    has_own_onset = onset and typed and typed.first - onset.last > _SIGNED_LATE  # a copy's onset is often its visit
+    is_later = first.best_date and entry.best_date.first - first.best_date.last > CODED_LATE
+    if has_own_onset and is_later and not entry.is_a(*DISTANT):
+        return True
     return entry.best_date.first - seen.last > CODED_LATE and not first.is_active(entry.best_date.first)
 
 

@@ -419,3 +419,13 @@ def test_disease_that_comes_back_after_it_resolved_is_new_under_the_same_code(co
 def test_an_entry_that_an_active_one_replaced_has_not_resolved(code, over):
     active = condition(code, "2026-04-01", clinicalStatus={"coding": [{"code": "active"}]})
     assert topics(*WELL, condition(code, "2026-03-01", **over), active) == topics(*WELL, active) != []
+
+
+@pytest.mark.parametrize(("onset", "is_new"), [("2026-03-10", True), ("2026-04-28", False), ("2023-06-01", False)])
+def test_a_second_recurrence_is_told_from_a_copy_by_an_onset_of_its_own(onset, is_new):
+    first = (
+        condition("thyroid_cancer_local_recurrence", "2023-06-01"),
+        procedure("central_neck_dissection", "2023-07-01"),
+    )
+    again = condition("thyroid_cancer_local_recurrence", onset, recordedDate="2026-05-01")
+    assert ("referral" in assessed(PATHWAY.id, *treated(), *first, again).actions) is is_new
