@@ -61,8 +61,11 @@ def _nodules(scan: Fact) -> list[Fact]:
 
 
 def _latest_nodules(scans: Found) -> list[Fact]:
-    """One that the latest scan measures and does not score keeps its earlier level."""
+    """A scan of one lobe leaves the other's as they were. One that is measured and not scored keeps its level."""
     nodules = _nodules(scans[-1])
+    if lobe := scans[-1].states("laterality"):
+        last = next((scan for scan in reversed(scans) if scan.states("laterality") != lobe), None)
+        nodules += [each for each in (_nodules(last) if last else ()) if not Place.of(each).may_be(Place(lobe))]
     for earlier in (each for scan in reversed(scans[:-1]) for each in _nodules(scan) if _score(each)):
         now = _likeliest(earlier, nodules)
         if now and not _score(now) and now.states("side") and now.states("side") == earlier.states("side"):

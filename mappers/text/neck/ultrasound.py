@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from mappers.text.context import status
-from mappers.text.findings import Finding, Reading, highest
+from mappers.text.findings import Finding, Reading, agreed, highest
 from mappers.text.neck.features import TIRADS, Nodule, advice
 from mappers.text.neck.nodes import ABOUT_NODES, suspicious_nodes
 from mappers.text.neck.nodules import SCALES, find_nodules, suspicion
@@ -47,6 +47,7 @@ def read(document: Document) -> Reading | None:
         {
             **{scale: highest(nodule.get(scale) for nodule in nodules) for scale in SCALES},
             "nodule": any_nodule,
+            "laterality": _only_lobe(of_gland),
             "tumor_size_cm": worst.get("size_cm"),
             "microcalcification": worst.get("microcalcification"),
             **{f"{name}_nodes_suspicious": finding for name, finding in nodes.items()},
@@ -103,6 +104,13 @@ def _any_nodule(of_gland: list[Passage], nodules: list[Nodule]) -> Finding | Non
     others = [line for line in of_gland if line.search(r"nodul") and not line.search(none)]
     said = (line for line in of_gland if line.search(none) and not side(line))
     return None if others else next((line.finding(False) for line in said), None)
+
+
+def _only_lobe(of_gland: list[Passage]) -> Finding | None:
+    """The side that the scan describes, if it says nothing of the other."""
+    if any(line.search(r"{whole_gland}|{left}.*{right}|{right}.*{left}") for line in of_gland):
+        return None
+    return agreed(map(side, of_gland))
 
 
 def _extension(line: Passage) -> Finding | None:
