@@ -33,9 +33,8 @@ def _lobes_taken(operation: Fact, records: Found, samples: Sequence[Sample]) -> 
     """With no side of its own, it has that of its other records, or for a lobectomy that of the worst cytology."""
     if is_total(operation):
         return BOTH
-    if named := lobes_of(operation) or Sides().union(
-        *(lobes_of(each) for each in records if _repeats(operation, each))
-    ):
+    alike = (each for each in records if _repeats(operation, each))
+    if named := lobes_of(operation) or Sides().union(*map(lobes_of, alike)):
         return named
     done = operation.best_date
     if not (done and (operation.is_a("thyroidectomy_partial") or operation.states("operation"))):
