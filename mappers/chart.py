@@ -1,8 +1,8 @@
 """A record as it stood on one day. A model's mapper asks it questions, by concept."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from datetime import date
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from mappers.fact import NOTHING, Fact, Found, in_order
 from mappers.queries import BY_TYPE, DRUG_TYPES, QUERIES
@@ -22,50 +22,40 @@ class Chart:
     """It notes each failed read that a question touches, so a failure matters only where it could."""
 
     def __init__(self, record: Record, as_of: date, queries: frozenset[str] = frozenset(QUERIES)) -> None:
-        self._record = record
-        self._reader = Reader.of(record)
-        self._failures = record.failures_among(queries)
-        self._unread: dict[str, str] = {}
-        self._unsupported = record.vocabulary.unsupported
-        self._unread_reports: dict[str, Fact] = {}  # optional charts share it
-        self._unsearched: set[str] = set()
-        self._is_whole = not (self._failures or self._unsupported)
-        self.as_of = as_of
-        self.person = record.person
-        self.vocabulary = record.vocabulary
-        self.terminology = record.vocabulary.terminology
-        self.units = record.vocabulary.units
+        self._open(record, Reader.of(record), as_of, record.failures_among(queries), {})
 
-    @property
-    def unread(self) -> Mapping[str, str]:
-        """What the questions so far could not read, and why. Anything here makes the assessment incomplete."""
-        return self._unread
+    def _open(
+        self, record: Record, reader: Reader, as_of: date, failures: dict[str, str], unread_reports: dict[str, Fact]
+    ) -> Self:
+        self._record, self._reader, self._failures = record, reader, failures
+        self._is_whole = not (failures or record.vocabulary.unsupported)
+        self._unsearched: set[str] = set()
+        self.as_of, self.person, self.vocabulary = as_of, record.person, record.vocabulary
+        # What the questions so far could not read, and why. Anything here makes the assessment incomplete.
+        self.unread: dict[str, str] = {}
+        # The reports among them, by source. They leave their own findings unknown, and stop nothing.
+        self.reports_not_read = unread_reports
+        return self
 
     @property
     def unsearched(self) -> tuple[str, ...]:
         """What the questions so far would have looked in, had the site been able to search it."""
         return tuple(sorted(self._unsearched))
 
-    @property
-    def reports_not_read(self) -> list[Fact]:
-        """Those that the questions so far have met. They leave their own findings unknown, and stop nothing."""
-        return list(self._unread_reports.values())
-
     def optional(self) -> "Chart":
         """The same chart, for questions whose failure need not stop the assessment. Their answers are still unknown."""
-        other = Chart(self._record, self.as_of, frozenset())
-        other._reader, other._failures, other._unread_reports = self._reader, self._failures, self._unread_reports
-        other._is_whole = self._is_whole
-        return other
+        return object.__new__(Chart)._open(
+            self._record, self._reader, self.as_of, self._failures, self.reports_not_read
+        )
 
     def if_offered(self, query: str) -> "Chart":
         """For questions on a search that a site need not offer. Where it does, a failure counts like any other."""
         is_offered = query in self._record.broken or not self._record.failure(query)
-        return self if is_offered and query not in self._unsupported else self.optional()
+        return self if is_offered and query not in self.vocabulary.unsupported else self.optional()
 
     def rely_on(self, optional: "Chart") -> None:
         """Take on the failed reads of an optional chart, whose answers have turned out to matter."""
-        self._unread |= optional._unread
+        self.unread |= optional.unread
         self._unsearched |= optional._unsearched
 
     def once(self, ask: Callable[["Chart"], _Answer]) -> _Answer:
@@ -73,13 +63,13 @@ class Chart:
         key = ask, self.as_of, frozenset(self._failures), len(self._record.answered), len(self._record.drafts)
         if (answered := self._reader.answers.get(key)) is None:
             own = self.optional()
-            own._unread_reports = {}
+            own.reports_not_read = {}
             answered = self._reader.answers[key] = ask(own), own
         answer: _Answer
         answer, own = answered
-        if own._unread or own._unsearched or own._unread_reports:
+        if own.unread or own._unsearched or own.reports_not_read:
             self.rely_on(own)
-            self._unread_reports |= own._unread_reports
+            self.reports_not_read |= own.reports_not_read
         return answer
 
     def is_silent_on(self, kinds: tuple[str, ...], concepts: tuple[str, ...]) -> bool:
@@ -115,7 +105,7 @@ class Chart:
         """
         self._record.results_asked.update(concepts)
         found = self._find(("Observation",), concepts, None, held_in, since)
-        return found.since(since) if since else found
+        return found.since(since) if found and since else found
 
     def reports(self, *concepts: str) -> Found:
         return self._find(("DiagnosticReport",), concepts)
@@ -126,7 +116,8 @@ class Chart:
 
     def read(self, *kinds: str, since: date | None = None, where: Callable[[Fact], object] | None = None) -> Found:
         """Reports whose text is of these kinds, with their findings. `since` and `where` spare reading the others."""
-        return self._read(kinds, since, where).where(lambda report: not set(kinds).isdisjoint(report.kinds))
+        found = self._read(kinds, since, where)
+        return found and found.where(lambda report: not set(kinds).isdisjoint(report.kinds))
 
     def as_result(self, diagnosis: Fact, title: str) -> Fact:
         """A diagnosis with the findings that its name and comment would give in a report with this title."""
@@ -165,7 +156,7 @@ class Chart:
     def _note_unread(self, reports: list[Fact]) -> None:
         for report in reports:
             if report.unread:
-                self._unread_reports[report.source] = report
+                self.reports_not_read[report.source] = report
 
     def procedures(self, *concepts: str) -> Found:
         """Procedures done or begun."""
@@ -200,7 +191,7 @@ class Chart:
     def stated(self, codes: Container[str]) -> dict[str, Fact]:
         """The latest Observation in each of our codes for inputs. Few charts have any: only then can a search fail."""
         present = sorted(filter(codes.__contains__, self._record.filed.get("Observation", ())))
-        return {code: fact for code in present if (fact := self.observations(code).latest)}
+        return {code: fact for code in present if (fact := self.observations(code).latest)} if present else {}
 
     def require_volumes(self, radiotherapy: Found) -> None:
         """Notes a failed read of the BodyStructures, if a course names a treated volume that we lack."""
@@ -234,7 +225,7 @@ class Chart:
             found = NOTHING
         else:
             found, unreadable = self._reader.find(kinds, concepts, self.as_of, since, concluded)
-            self._unread |= unreadable
+            self.unread |= unreadable
             found = found.where(keep) if keep else found
         if self._is_whole:
             return found
@@ -244,7 +235,7 @@ class Chart:
 
     def _note_unsupported(self, queries: tuple[str, ...]) -> bool:
         """Whether the site can make any of the searches that could answer a question."""
-        if not queries or not self._unsupported.issuperset(queries):
+        if not queries or not self.vocabulary.unsupported.issuperset(queries):
             return True
         self._unsearched.update(QUERIES[query].label for query in queries)
         return False
@@ -252,7 +243,7 @@ class Chart:
     def _note_failures(self, queries: tuple[str, ...]) -> bool:
         """Whether these searches were all complete."""
         failed = {QUERIES[query].label: self._failures[query] for query in queries if query in self._failures}
-        self._unread |= {label: str(reason) for label, reason in failed.items() if reason is not Gap.NOT_EXPORTED}
+        self.unread |= {label: str(reason) for label, reason in failed.items() if reason is not Gap.NOT_EXPORTED}
         return not failed
 
 

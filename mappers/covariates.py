@@ -11,7 +11,7 @@ import msgspec
 
 from mappers.chart import Chart
 from mappers.dates import Span, years_apart
-from mappers.fact import Fact, Found
+from mappers.fact import NOTHING, Fact, Found
 from mappers.terminology.units import Measure
 
 MOST_SOURCES = 12
@@ -99,6 +99,8 @@ def recorded(found: Found, *, earliest: bool = False) -> Covariate:
     """Yes if anything was found, dated by the latest. Only for what a chart would hold if it were so."""
     if found:
         return known(True, *(found if earliest else reversed(found)))
+    if found is NOTHING:
+        return NONE_RECORDED
     return absent(found.complete) if found.searched or not found.complete else NOT_SEARCHED
 
 

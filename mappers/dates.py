@@ -2,6 +2,7 @@
 
 from calendar import monthrange
 from datetime import MAXYEAR, MINYEAR, date, timedelta
+from functools import lru_cache
 
 import msgspec
 
@@ -54,6 +55,7 @@ class Span(msgspec.Struct, frozen=True, order=True, gc=False):
         return f"{_MONTHS[first.month]} {first.year}" if first.month == last.month else str(first.year)
 
 
+@lru_cache(maxsize=64)  # every pathway asks for the patient's age
 def years_between(start: date, end: date) -> float:
     """Elapsed years, which reach a whole number exactly on the anniversary, as an age does."""
     whole = end.year - start.year - ((end.month, end.day) < (start.month, start.day))

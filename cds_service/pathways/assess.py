@@ -187,7 +187,8 @@ def _assess_one(
 
 
 def _reports_not_read(chart: Chart) -> tuple[str, ...]:
-    reports = chart.reports_not_read
+    if not (reports := chart.reports_not_read.values()):
+        return ()
     return tuple([f"{each.label or 'A report'} ({each.best_date or 'undated'}): {each.unread}" for each in reports])
 
 

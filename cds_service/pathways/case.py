@@ -64,7 +64,7 @@ class Case(Struct, Generic[Numbers, Options], frozen=True):
         """Whether any of these is known to be so. Unknown is not "no": test for that with `no`."""
         found = False
         for name in names:  # to the end, so that every name is checked
-            found |= self[name].value is True
+            found |= (self.covariates.get(name) or self[name]).value is True
         return found
 
     def no(self, name: str) -> bool:

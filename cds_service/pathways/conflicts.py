@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Sequence
 from datetime import date
+from operator import attrgetter
 from typing import Any
 
 from cds_service.pathways.case import AnyCase
@@ -9,6 +10,7 @@ from mappers.covariates import NONE_RECORDED, UNKNOWN, Covariate
 from models.inputs import DAYS_IN_MONTH, DAYS_IN_YEAR, Conflict, Reading
 
 EARLIEST_EVENT = date(1940, 1, 1)  # ours: a treatment or result that is dated before this has a slip in its date
+_CONTRADICTED = attrgetter("contradicted")
 
 
 def conflicts_in(case: AnyCase) -> list[Conflict]:
@@ -57,5 +59,6 @@ def without_conflicts(case: AnyCase, enterable: Container[str]) -> AnyCase:
 
 def as_stated(case: AnyCase) -> AnyCase | None:
     """The case with its conflicts put back, or None if it had none."""
-    stated = {name: each.contradicted for name, each in case.covariates.items() if each.contradicted}
-    return case.but(stated) if stated else None
+    if not any(map(_CONTRADICTED, case.covariates.values())):
+        return None
+    return case.but({name: each.contradicted for name, each in case.covariates.items() if each.contradicted})

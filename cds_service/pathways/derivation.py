@@ -30,9 +30,9 @@ def derive(pathway: AnyPathway, chart: Chart, setup: AnySetup, entries: Sequence
         declared = pathway.stateable[code]
         stated = common.stated_input(chart, fact, declared)
         covariates[declared.name] = _reconcile(covariates.get(declared.name, UNKNOWN), stated)
+    pathway.check_names(covariates)
     for name, covariate in covariates.items():
-        declared = pathway.declared[name]  # a misspelt name fails here, whatever its state
-        if covariate.state in ("known", "assumed") and (problem := _problem(covariate, declared)):
+        if covariate.state in ("known", "assumed") and (problem := _problem(covariate, pathway.declared[name])):
             note = f"the chart's value {problem}"
             covariates[name] = replace(covariate, value=None, low=None, high=None, state="unknown", note=note)
     for name, entry in standing_entries(entries, pathway.id, chart.as_of).items():

@@ -64,14 +64,18 @@ class Pathway(Generic[Numbers, Options]):
         """Fails on a misspelt covariate or concept, and completes `topics` and `suggested`."""
         names = {*self.drifting, *self.enterable, *self.fixed, *self.calculator, *self.taken_as_eligible}
         names.update(name for rule in self.rules for name in (*rule.because, *(s.covariate for s in rule.held_by)))
-        if misspelt := names.difference(self.declared):
-            raise KeyError(f"{self.id} declares no covariate named {min(misspelt)}")
+        self.check_names(names)
         suggested = {*self.suggested, *(order.concept for rule in self.rules for order in rule.orders)}
         object.__setattr__(self, "suggested", tuple(sorted(suggested)))
         object.__setattr__(self, "topics", tuple(sorted({*self.topics, *(rule.topic for rule in self.rules)})))
         check_concepts((*self.suggested, *self.order_concepts))
 
-    @property
+    def check_names(self, covariates: Iterable[str]) -> None:
+        """Raises KeyError for a misspelt one."""
+        if misspelt := set(covariates).difference(self.declared):
+            raise KeyError(f"{self.id} declares no covariate named {min(misspelt)}")
+
+    @cached_property
     def id(self) -> str:
         return self.model.id
 

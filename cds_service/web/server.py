@@ -27,6 +27,7 @@ from cds_service.web.worker import Worker
 
 PRUNE_EVERY_SECONDS = 60
 RECHECK_EVERY_SECONDS = 1
+_YOUNG_OBJECTS = 5000  # more than a usual call makes, so the collector does not walk what is about to be freed
 _M_ARENA_MAX = -8  # from glibc's malloc.h
 
 log = logging.getLogger(__name__)
@@ -114,6 +115,7 @@ def serve(app: Flask, listener: socket.socket, server: Server, in_each_worker: C
         mallopt(_M_ARENA_MAX, 1)  # or each thread would keep the memory of the largest call that it had taken
     gc.freeze()  # or each full collection would walk all that is loaded, and copy its pages into the worker
     gc.collect()  # its count of old objects sets the next one, and until then old records keep their requests' bodies
+    gc.set_threshold(_YOUNG_OBJECTS)
     _Gunicorn(app, options).run()
 
 

@@ -6,6 +6,8 @@ from datetime import date, timedelta
 from functools import cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from mappers import covariates
 from mappers.chart import Chart
 from mappers.clinical.cancers import is_for_another_cancer
@@ -61,7 +63,7 @@ class Purpose(NamedTuple):
         return fact.is_about(*self.concepts) or fact.is_at(*self.concepts) or bool(re.search(self.words, words))
 
 
-class Orders(NamedTuple):
+class Orders(Struct, frozen=True):
     """The orders for one step that are still to be carried out."""
 
     drafts: Found  # being chosen or signed in this call
@@ -125,7 +127,8 @@ class Care:
     ) -> Orders:
         """`done_on` is when the step was last done, which spends any order before it. `prescribed` adds drugs."""
         chart = self._chart
-        drafts = chart.drafts(*concepts).where(self._purpose.covers).where(where)
+        if drafts := chart.drafts(*concepts):
+            drafts = drafts.where(self._purpose.covers).where(where)
         if chart.is_silent_on(_ORDERED_OR_PRESCRIBED if prescribed else _ORDERED, concepts):
             return Orders(drafts, NOTHING, NOTHING, chart.as_of)
         signed = chart.orders(*concepts).where(lambda order: order.intent != "plan")  # which authorises nothing
@@ -139,6 +142,10 @@ class Care:
         holding = {order for order in unmet if self._holds(order, days)}
         lapsed = unmet.where(lambda order: order not in holding) if unmet else NOTHING
         return Orders(drafts, unmet.where(holding.__contains__), lapsed, chart.as_of)
+
+    def has_no_orders(self, *concepts: str) -> bool:
+        """True only where `orders` would find none of these. It spares a run of questions."""
+        return self._chart.is_silent_on(_ORDERED, concepts) and not self._chart.drafts(*concepts)
 
     def _was_carried_out(self, order: Fact) -> bool:
         """An order may be marked completed once it has been booked."""

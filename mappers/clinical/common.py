@@ -7,6 +7,7 @@ from mappers.chart import Chart
 from mappers.covariates import Covariate, Covariates
 from mappers.dates import add_years
 from mappers.fact import Fact
+from mappers.terminology.codes import NAMED_TYPES
 from mappers.terminology.units import Measure
 from models.inputs import Input
 
@@ -34,7 +35,10 @@ def derive(chart: Chart) -> Covariates:
     chart = chart.optional()
     if chart.person.has_died(chart.as_of):
         return {"deceased": Covariate(True, when=chart.person.death, sources=(chart.person.reference,))}
-    care, year_ago = ("hospice_or_palliative", "hospice"), add_years(chart.as_of, -1)
+    care = "hospice_or_palliative", "hospice"
+    if chart.is_silent_on(NAMED_TYPES, (*care, "hospice_question")):
+        return {}
+    year_ago = add_years(chart.as_of, -1)
     answers = chart.observations(*care, "hospice_question")
     stated = answers.where(lambda f: f.says or (f.affirms and f.is_a(*care)))
     found = chart.conditions(*care) | chart.procedures(*care) | chart.orders(*care) | chart.visits(*care) | stated
@@ -77,7 +81,7 @@ def _in_declared_unit(chart: Chart, fact: Fact, declared: Input) -> Measure:
     quantity = fact.quantity
     if not declared.unit and quantity and quantity.value is not None:
         return Measure(quantity.value, quantity.bound)
-    return fact.measure(chart.units.analyte_for(declared.name, declared.unit))
+    return fact.measure(chart.vocabulary.units.analyte_for(declared.name, declared.unit))
 
 
 def dated(name: str, label: str, fhir: str = "Condition") -> Input:

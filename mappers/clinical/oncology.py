@@ -122,6 +122,9 @@ def _identity(chart: Chart, drug: Fact) -> set[str]:
     """Its codes, its name, and the ingredients in that name. A word like "injection" is no sign of the same drug."""
     names = {generic(drug.label), generic(drug.term.label)}
     ingredients = {
-        word for name in names for word in _DRUG_NAME.findall(name) if chart.terminology.match_drug_name(word)
+        word
+        for name in names
+        for word in _DRUG_NAME.findall(name)
+        if chart.vocabulary.terminology.match_drug_name(word)
     }
     return (names | ingredients | {f"{system}|{code}" for system, code in drug.term.codes}) - {""}

@@ -56,7 +56,7 @@ def diagnoses(chart: Chart) -> Found:
 def histology(chart: Chart, cancer: Found, staging: Staging, levels: Mapping[str, tuple[str, ...]]) -> Covariate:
     """The first of `levels` whose concepts a diagnosis or a report states."""
     reports = chart.conclusions(*(concept for concepts in levels.values() for concept in concepts))
-    in_words = {label: chart.terminology.match_text(label) for label in {fact.label for fact in cancer}}
+    in_words = {label: chart.vocabulary.terminology.match_text(label) for label in {fact.label for fact in cancer}}
     stated = [(fact, fact.concepts.union(fact.histology, in_words[fact.label])) for fact in cancer]
     stated += [(report, report.answer) for report in reports.where(staging.owns)]
     for level, concepts in levels.items():

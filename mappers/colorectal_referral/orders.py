@@ -24,6 +24,8 @@ def derive(record: BowelRecord, known: Covariates, colonoscopy: Span | None) -> 
     def last(*names: str) -> Span | None:
         return max((when for name in names if name in known and (when := known[name].when)), default=None)
 
+    if record.care.has_no_orders("colonoscopy", *REFERRALS, *TESTS, *_PARTIAL):
+        return {}
     derived = {}
     for name, concepts, done in (
         ("colonoscopy_ordered", ("colonoscopy",), colonoscopy),

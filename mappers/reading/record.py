@@ -161,7 +161,7 @@ class Record:
             self._add_lone(query, page.resource_type, sent)
             return None
         self.add_matches(query, page.entry or ())
-        if (following := page.following) and following.url:
+        if (following := page.link and page.following) and following.url:
             return following.url
         if query and (following or (page.total or 0) > self.sent[query]):
             self.fail(query, Gap.CUT_SHORT)
@@ -204,7 +204,7 @@ class Record:
 
     def _add(self, entry: fhir.Entry, head: fhir.Head, concepts: Concepts, query: str | None) -> None:
         kind = head.resource_type
-        if not self._version.surely_r4 and kind in TELLING_TYPES and (concepts or kind == "Condition"):
+        if kind in TELLING_TYPES and not self._version.surely_r4 and (concepts or kind == "Condition"):
             self._version.note(kind, entry.resource)
         if not concepts:
             self.passed_over.append(entry)

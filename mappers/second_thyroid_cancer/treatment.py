@@ -39,7 +39,7 @@ def _thyroid_dose(chart: Chart, radiotherapy: Found) -> Covariate:
     """Copies and phases of a course repeat its dose, so doses are never added."""
     whole = courses(radiotherapy).where(lambda f: not (f.is_a("radiotherapy_phase") or f.is_part_of_another))
     doses = [
-        (chart.units.convert(total, "dose"), course)
+        (chart.vocabulary.units.convert(total, "dose"), course)
         for course in whole
         for site, totals in course.volumes
         if site and site.is_a("site_thyroid")

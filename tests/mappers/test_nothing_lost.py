@@ -174,7 +174,7 @@ def test_vague_documents_do_not_push_out_a_titled_report_and_those_left_out_are_
     letters = [document("Scanned document", LATER, "Dear colleague") for _ in range(MOST_REPORTS + 1)]
     read = chart(text_report("Mammogram", DAY, BIRADS_5), *letters)
     assert [each.label for each in read.read("mammography")] == ["Mammogram"]
-    assert [each.label for each in read.reports_not_read] == ["Scanned document"]
+    assert [each.label for each in read.reports_not_read.values()] == ["Scanned document"]
 
 
 @pytest.mark.parametrize(

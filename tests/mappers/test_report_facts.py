@@ -76,7 +76,7 @@ def test_a_corrected_report_replaces_the_first():
 def test_a_report_that_cannot_be_read_is_named_and_stops_nothing():
     read = chart(report(TITLE, DAY, presentedForm=[LINK]))
     assert not read.read(KIND) and not read.unread
-    assert [(each.label, each.unread) for each in read.reports_not_read] == [
+    assert [(each.label, each.unread) for each in read.reports_not_read.values()] == [
         ("SURGICAL PATHOLOGY", "its attachment was not available")
     ]
 

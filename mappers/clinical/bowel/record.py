@@ -1,6 +1,8 @@
 """All that a chart says of the bowel, gathered with one question for each type of resource."""
 
 from collections.abc import Iterable
+from itertools import chain
+from operator import attrgetter
 
 from mappers.chart import Chart
 from mappers.clinical.care import Care, Purpose
@@ -48,10 +50,10 @@ class BowelRecord:
             observed.where(lambda fact: not fact.is_a(*RED_FLAGS) or fact.affirms),
             chart.reports(*tests, *CANCER, *POLYPS),
             chart.procedures(*tests, *COLECTOMY),
-            *(self.care.attempted(examination) for examination in EXAMINATIONS),
+            *map(self.care.attempted, EXAMINATIONS),
         )
-        self.complete = all(found.complete for found in answers)
-        self.facts = self.found(fact for found in answers for fact in found)
+        self.complete = all(map(attrgetter("complete"), answers))
+        self.facts = self.found(chain(*answers))
         self.reports = chart.read(*REPORT_KINDS)
         self._concepts = NONE.union(*{fact.concepts for fact in self.facts})
         self._none = self.found(())

@@ -128,7 +128,8 @@ SAFETY_NET_ENGLAND = SAFETY_NET.but(
 
 
 def advise(case: BowelCase) -> Iterator[Advice]:
-    present, england = [name for name in _LABELS if _is_open(case, name)], case.options.region == "england"
+    present = [name for name in _LABELS if _is_open(case, name)] if case.yes(*_LABELS) else []
+    england = case.options.region == "england"
     if "rectal_mass" in present:
         yield _advice(RECTAL_MASS_ENGLAND if england else RECTAL_MASS, case, ["rectal_mass"])
     if not (names := _meeting_criteria(case, present)):
