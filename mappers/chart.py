@@ -127,10 +127,9 @@ class Chart:
         """Whether a title suggests one of these kinds, or None until the reports are all in. Nothing is read."""
         if self._record.filed.keys().isdisjoint(REPORT_TYPES):
             return None if self._record.failure("reports") else False
-        chosen, left_out = self._reader.reports(kinds, self.as_of)
-        if chosen:
+        if (likely := self._reader.reports(kinds, self.as_of)).chosen:
             return True
-        self._note_unread(left_out)
+        self._note_unread(likely.left_out)
         is_legible = self._find_optional(("DiagnosticReport",), prefixed(TEXT, kinds)).complete
         return False if is_legible and not self._record.failure("reports") else None
 
@@ -144,13 +143,13 @@ class Chart:
         searched = self._find(("DiagnosticReport",), prefixed(TEXT, kinds))
         if not searched and "DocumentReference" not in self._record.filed:
             return searched
-        chosen, left_out = self._reader.reports(kinds, self.as_of)
+        likely = self._reader.reports(kinds, self.as_of)
         reports = [
             self._reader.with_findings(entry, report)
-            for entry, report in chosen
+            for entry, report in likely.chosen
             if (not where or where(report)) and (not since or report.is_possibly_since(since))
         ]
-        self._note_unread(reports + left_out)
+        self._note_unread(reports + likely.left_out)
         return Found(in_order(reports), searched.complete, searched.searched)
 
     def _note_unread(self, reports: list[Fact]) -> None:

@@ -126,7 +126,7 @@ class Fact(msgspec.Struct, frozen=True, eq=False, kw_only=True, gc=False):
 
     def finding(self, name: str) -> "Fact | None":
         """What a report says of this. Raises KeyError for a misspelt name, which would pass for "not stated"."""
-        if name.rpartition(".")[2] not in FINDING_NAMES:
+        if name not in FINDING_NAMES and name.rpartition(".")[2] not in FINDING_NAMES:
             raise KeyError(f"no finding is named {name}")
         return self.findings.get(name)
 
@@ -231,11 +231,11 @@ class Found(list[Fact]):
         return NOTHING if self.complete and self.searched and not kept else Found(kept, self.complete, self.searched)
 
     def of(self, *concepts: str) -> "Found":
-        return self.where(lambda fact: fact.is_a(*concepts))
+        return self and self.where(lambda fact: fact.is_a(*concepts))
 
     def active(self, as_of: date) -> "Found":
         """The diagnoses that have not resolved. For orders, ask `clinical.care`."""
-        return self.where(lambda fact: fact.is_active(as_of))
+        return self and self.where(lambda fact: fact.is_active(as_of))
 
     def since(self, day: date) -> "Found":
         """Those that certainly date from this day or later."""

@@ -3,11 +3,13 @@
 import logging
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import date
+from itertools import filterfalse
+from operator import attrgetter
 
-from msgspec.structs import asdict
+from msgspec.structs import astuple
 
 from cds_service.pathways import PATHWAYS
-from cds_service.pathways.assessment import URGENCIES, Advice, Assessment, Caveat, Verdict
+from cds_service.pathways.assessment import Advice, Assessment, Caveat, Verdict, most_urgent_first
 from cds_service.pathways.case import AnyCase, AnySetup
 from cds_service.pathways.conflicts import as_stated, without_conflicts
 from cds_service.pathways.derivation import derive
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 
 # Where a summary says that no step was found, it rests on these searches.
 _SHOW_CARE = frozenset(QUERIES[query].label for query in ("procedures", "reports", "orders"))
+_IN_HAND = attrgetter("arranged")
 
 
 def assess(
@@ -106,31 +109,35 @@ def conclude(
     else:
         case = pathway.refined(case)
         verdict = _advise(pathway, case)
-    advice = [item for item in unsilenced(verdict.advice) if item.hooks in ("both", "order" if ordering else "view")]
+    advice = _to_give(verdict.advice, case, ordering, unread, unsearched) if verdict.advice else []
+    if unread:
+        notes = ("What was not read may show that this has already been done or arranged.",) if advice else ()
+        verdict = Verdict("incomplete", reasons=_could_not_read(unread), notes=notes)
+    elif not ordering and case.yes("palliative_care"):
+        verdict.notes += ("Screening and surveillance are not advised in hospice or palliative care.",)
+    assessment = Assessment(
+        *astuple(verdict), model=pathway.id, inputs=case.covariates, unsearched=unsearched, unread=dict(unread)
+    )
+    assessment.advice, assessment.in_hand = tuple(filterfalse(_IN_HAND, advice)), tuple(filter(_IN_HAND, advice))
+    if verdict.notes:
+        assessment.notes = tuple(map(str, verdict.notes))
+        assessment.plain_notes = {str(note): note.plain for note in verdict.notes if isinstance(note, Caveat)}
+    return assessment
+
+
+def _to_give(
+    advised: Sequence[Advice], case: AnyCase, ordering: bool, unread: Mapping[str, str], unsearched: tuple[str, ...]
+) -> list[Advice]:
+    """What stands of a pathway's advice at this hook and on this chart, the most urgent first."""
+    advice = [item for item in unsilenced(advised) if item.hooks in ("both", "order" if ordering else "view")]
     if case.yes("palliative_care") and not ordering:
         advice = [item for item in advice if _outlasts_palliation(item, case)]
-        verdict.notes += ("Screening and surveillance are not advised in hospice or palliative care.",)
     if unread:
         # A summary may say that something was not found, and is often all that is read.
         advice = [extended(item, " (chart only partly read)") for item in advice if item.firm]
-        notes = ("What was not read may show that this has already been done or arranged.",) if advice else ()
-        verdict = Verdict("incomplete", reasons=_could_not_read(unread), notes=notes)
     elif not _SHOW_CARE.isdisjoint(unsearched):
         advice = [extended(item, " (chart only partly searched)") for item in advice]
-    advice.sort(key=lambda item: URGENCIES.index(item.urgency))
-    verdict.advice = tuple(item for item in advice if not item.arranged)
-    in_hand = tuple(item for item in advice if item.arranged)
-    plain_notes = {str(note): note.plain for note in verdict.notes if isinstance(note, Caveat)}
-    verdict.notes = tuple(map(str, verdict.notes))
-    return Assessment(
-        **asdict(verdict),
-        model=pathway.id,
-        in_hand=in_hand,
-        plain_notes=plain_notes,
-        inputs=case.covariates,
-        unsearched=unsearched,
-        unread=dict(unread),
-    )
+    return most_urgent_first(advice)
 
 
 def _outlasts_palliation(advice: Advice, case: AnyCase) -> bool:
@@ -151,7 +158,7 @@ def _advise(pathway: AnyPathway, case: AnyCase) -> Verdict:
 
 def unsilenced(advice: Sequence[Advice]) -> Sequence[Advice]:
     """A referral, whether to make or in hand, silences routine advice."""
-    referred = any(item.action == "referral" and not item.routine for item in advice)
+    referred = len(advice) > 1 and any(item.action == "referral" and not item.routine for item in advice)
     return [item for item in advice if not item.routine] if referred else advice
 
 

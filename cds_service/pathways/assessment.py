@@ -87,6 +87,10 @@ class Advice(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     restates: bool = False  # another pathway refers for the same finding, and a card with both leaves this one out
 
 
+def most_urgent_first(advice: list[Advice]) -> list[Advice]:
+    return sorted(advice, key=lambda item: URGENCIES.index(item.urgency)) if len(advice) > 1 else advice
+
+
 def each_order_once(advice: Iterable[Advice]) -> list[tuple[Order, Advice]]:
     """The orders to offer, each with the first advice that asks for it at its highest priority."""
     offers: dict[str, tuple[Order, Advice]] = {}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cds_service.pathways import PATHWAYS
 from cds_service.pathways.assess import unsilenced
-from cds_service.pathways.assessment import URGENCIES, Advice, Assessment
+from cds_service.pathways.assessment import URGENCIES, Advice, Assessment, most_urgent_first
 
 MOST_CARDS = 3  # at one chart opening
 
@@ -45,5 +45,6 @@ def all_advice(group: Sequence[Contribution]) -> list[Advice]:
         others = (item for part in group if part is not own for item in part.advice)
         return any(item.action == "referral" and item.open_finding and not item.restates for item in others)
 
-    said = (item for part in group for item in part.advice if not (item.restates and is_referred_beside(part)))
-    return sorted(said, key=lambda item: URGENCIES.index(item.urgency))
+    return most_urgent_first(
+        [item for part in group for item in part.advice if not (item.restates and is_referred_beside(part))]
+    )

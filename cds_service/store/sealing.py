@@ -16,7 +16,7 @@ _NONCE_BYTES = 12
 # What `zstandard.train_dictionary` made of the example patients' audit records. Stored records need it, so it never
 # changes. A better one would go beside it under the next id, which each record names.
 _USUAL = ZstdCompressionDict(Path(__file__).with_name("audits.zdict").read_bytes())
-_packer, _packing = ZstdCompressor(dict_data=_USUAL), Lock()
+_packer, _packing = ZstdCompressor(level=1, dict_data=_USUAL), Lock()
 
 
 def new_key() -> bytes:

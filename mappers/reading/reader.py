@@ -5,6 +5,7 @@ from datetime import date, timedelta
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from mappers import fhir
@@ -20,9 +21,11 @@ from mappers.terminology.codes import (
     DISCONTINUED,
     ILLEGIBLE,
     NONE,
+    REPORT_TYPES,
     UNRESOLVED,
     Concepts,
     concept_set,
+    prefixed,
 )
 from mappers.terminology.titles import TEXT, says_nothing
 
@@ -38,9 +41,12 @@ class Filed(NamedTuple):
     unreadable: dict[str, str]  # the resources that may belong here and could not be read, with the reason
 
 
-class Likely(NamedTuple):
+class Likely(Struct):
     chosen: list[tuple[fhir.Entry, Fact]]  # oldest first
     left_out: list[Fact]  # each says why it is not read
+
+
+_NO_REPORTS = Likely([], [])
 
 
 class _Anything(set[str]):
@@ -147,10 +153,15 @@ class Reader:
 
     def reports(self, kinds: tuple[str, ...], as_of: date) -> Likely:
         """The reports whose titles suggest these kinds, with their text not yet read. Never change the answer."""
+        if self.present[REPORT_TYPES].isdisjoint(prefixed(TEXT, kinds)):
+            return _NO_REPORTS
         if (likely := self._likely.get((kinds, as_of))) is None:
-            by_kind = [self._latest_reports(entries, as_of) for kind in kinds if (entries := self._titled(kind))]
-            chosen = {entry: report for each in by_kind for entry, report in each.chosen}
-            left_out = [report for each in by_kind for report in each.left_out]
+            chosen: dict[fhir.Entry, Fact] = {}
+            left_out: list[Fact] = []
+            for entries in filter(None, map(self._titled, kinds)):
+                latest = self._latest_reports(entries, as_of)
+                chosen.update(latest.chosen)
+                left_out += latest.left_out
             likely = self._likely[kinds, as_of] = Likely(sorted(chosen.items(), key=_place_of_report), left_out)
         return likely
 

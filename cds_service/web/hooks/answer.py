@@ -56,7 +56,7 @@ def answer(call: Call, service: Service, tenant: Tenant, site: Site, reservation
 
     maker = _CardMaker(call, service, tenant, site, as_of, patient, history)
     silenced = site.silenced(tenant, call.context.user_id)
-    silent = list(maker.cards([item for item in assessments if item.model in silenced]))
+    silent = list(maker.cards([item for item in assessments if item.model in silenced])) if silenced else []
     shown = sorted(maker.cards([item for item in assessments if item.model not in silenced]), key=_precedence)
     named = []
     if opening and len(shown) > MOST_CARDS:
@@ -66,7 +66,7 @@ def answer(call: Call, service: Service, tenant: Tenant, site: Site, reservation
 
     showings = [Showing(made.audit, "shown") for made in shown]
     showings += [Showing(made.audit, "named") for made in named] + [Showing(made.audit, "silent") for made in silent]
-    orders = list(_checked(history.accepted, assessments, as_of)) if opening else []
+    orders = list(_checked(history.accepted, assessments, as_of)) if opening and history.accepted else []
     site.store.record_call(tenant.base, patient, showings, service.id if opening else None, orders)
     noted.topics, noted.faults = [item.audit.topic for item in showings], [a.model for a in assessments if a.failed]
     return [made.card for made in shown]

@@ -46,7 +46,7 @@ def advice_card(
     group: Sequence[Contribution], setups: Mapping[str, AnySetup], audience: Audience
 ) -> tuple[Card, dict[str, tuple[Order, Advice]]]:
     """The card for one organ, and the order and advice of each of its suggestions by uuid."""
-    advice, detail = all_advice(group), advice_detail(group, setups)
+    detail = advice_detail(group, advice := all_advice(group), setups)
     model = PATHWAYS[group[0].assessment.model].model
     card = _card(advice[0].summary, advice[0].urgency, advice[0].topic, model.title, detail, audience)
     card["overrideReasons"] = _REASONS

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from cds_service.pathways import PATHWAYS
 from cds_service.pathways.assessment import Advice, Assessment
 from cds_service.pathways.case import AnySetup
-from cds_service.pathways.organs import Contribution, all_advice
+from cds_service.pathways.organs import Contribution
 from cds_service.presentation import wording
 from models.model import Parameters
 
@@ -26,14 +26,14 @@ _HIDDEN = re.compile(r"[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")  # the last t
 
 def escape(text: str) -> str:
     text = text.strip() if text.isprintable() and "  " not in text else _HIDDEN.sub("", " ".join(text.split()))
-    return _LINKED.sub(lambda spot: f"\u2060{spot[0]}", _MARKUP.sub(lambda mark: f"\\{mark[0]}", text))
+    return _LINKED.sub("\u2060{0[0]}".format, _MARKUP.sub("\\{0[0]}".format, text))
 
 
 _escape_fixed = lru_cache(maxsize=256)(escape)  # for text that is the same for every patient
 
 
-def advice_detail(group: Sequence[Contribution], setups: Mapping[str, AnySetup]) -> str:
-    advice = all_advice(group)
+def advice_detail(group: Sequence[Contribution], advice: Sequence[Advice], setups: Mapping[str, AnySetup]) -> str:
+    """`advice` is all that the group gives, in order."""
     parts = [f"**Why:** {escape(advice[0].reason)}"]
     parts += [f"**Also: {escape(_further(item, advice[0]))}.** {escape(item.reason)}" for item in advice[1:]]
     for assessment, own in group:
