@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container
 from datetime import date
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from mappers.fact import NOTHING, Fact, Found, in_order
 from mappers.queries import BY_TYPE, DRUG_TYPES, QUERIES
@@ -22,20 +22,15 @@ class Chart:
     """It notes each failed read that a question touches, so a failure matters only where it could."""
 
     def __init__(self, record: Record, as_of: date, queries: frozenset[str] = frozenset(QUERIES)) -> None:
-        self._open(record, Reader.of(record), as_of, record.failures_among(queries), {})
-
-    def _open(
-        self, record: Record, reader: Reader, as_of: date, failures: dict[str, str], unread_reports: dict[str, Fact]
-    ) -> Self:
-        self._record, self._reader, self._failures = record, reader, failures
-        self._is_whole = not (failures or record.vocabulary.unsupported)
-        self._unsearched: set[str] = set()
         self.as_of, self.person, self.vocabulary = as_of, record.person, record.vocabulary
+        self._record, self._reader, self._failures = record, Reader.of(record), record.failures_among(queries)
+        self._is_whole = not (self._failures or record.vocabulary.unsupported)
+        self._answers = self._reader.answers[as_of, frozenset(self._failures), len(record.answered), len(record.drafts)]
+        self._unsearched: set[str] = set()
         # What the questions so far could not read, and why. Anything here makes the assessment incomplete.
         self.unread: dict[str, str] = {}
-        # The reports among them, by source. They leave their own findings unknown, and stop nothing.
-        self.reports_not_read = unread_reports
-        return self
+        # The reports that they could not read, by source. These leave their own findings unknown, and stop nothing.
+        self.reports_not_read: dict[str, Fact] = {}
 
     @property
     def unsearched(self) -> tuple[str, ...]:
@@ -44,9 +39,12 @@ class Chart:
 
     def optional(self) -> "Chart":
         """The same chart, for questions whose failure need not stop the assessment. Their answers are still unknown."""
-        return object.__new__(Chart)._open(
-            self._record, self._reader, self.as_of, self._failures, self.reports_not_read
-        )
+        other = object.__new__(Chart)  # `copy` takes ten times as long, and a call makes dozens
+        other.as_of, other.person, other.vocabulary = self.as_of, self.person, self.vocabulary
+        other._record, other._reader, other._failures = self._record, self._reader, self._failures
+        other._is_whole, other._answers = self._is_whole, self._answers
+        other._unsearched, other.unread, other.reports_not_read = set(), {}, self.reports_not_read
+        return other
 
     def if_offered(self, query: str) -> "Chart":
         """For questions on a search that a site need not offer. Where it does, a failure counts like any other."""
@@ -60,11 +58,10 @@ class Chart:
 
     def once(self, ask: Callable[["Chart"], _Answer]) -> _Answer:
         """What `ask` makes of this chart, worked out once for all the pathways. Never change it."""
-        key = ask, self.as_of, frozenset(self._failures), len(self._record.answered), len(self._record.drafts)
-        if (answered := self._reader.answers.get(key)) is None:
+        if (answered := self._answers.get(ask)) is None:
             own = self.optional()
             own.reports_not_read = {}
-            answered = self._reader.answers[key] = ask(own), own
+            answered = self._answers[ask] = ask(own), own
         answer: _Answer
         answer, own = answered
         if own.unread or own._unsearched or own.reports_not_read:
@@ -74,8 +71,7 @@ class Chart:
 
     def is_silent_on(self, kinds: tuple[str, ...], concepts: tuple[str, ...]) -> bool:
         """Whether all was read, and no resource of these types can be one of these. It spares a run of questions."""
-        check_concepts(concepts)
-        return self._is_whole and self._reader.present[kinds].isdisjoint(concepts)
+        return self._reader.present[kinds].isdisjoint(check_concepts(concepts)) and self._is_whole
 
     def conditions(self, *concepts: str) -> Found:
         """Diagnoses and symptoms, past or present, with those that a generic Observation has as its value.
@@ -219,8 +215,7 @@ class Chart:
         since: date | None = None,
         concluded: bool = False,
     ) -> Found:
-        check_concepts(concepts)
-        if self._reader.present[kinds].isdisjoint(concepts):  # which spares most questions
+        if self._reader.present[kinds].isdisjoint(check_concepts(concepts)):  # which spares most questions
             found = NOTHING
         else:
             found, unreadable = self._reader.find(kinds, concepts, self.as_of, since, concluded)

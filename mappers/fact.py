@@ -8,7 +8,7 @@ import msgspec
 
 from mappers.dates import Span
 from mappers.quantity import Between, Quantity
-from mappers.terminology.codes import NONE, Concepts, includes
+from mappers.terminology.codes import NONE, Concepts, check_concepts
 from mappers.terminology.units import Measure, Units
 from mappers.text import FINDING_NAMES
 
@@ -43,7 +43,7 @@ class Term(msgspec.Struct, frozen=True, gc=False):
         return self.label, *(code for _, code in self.codes), *self.displays
 
     def is_a(self, *concepts: str) -> bool:
-        return includes(self.concepts, concepts)
+        return not self.concepts.isdisjoint(check_concepts(concepts))
 
 
 UNNAMED = Term()
@@ -138,22 +138,22 @@ class Fact(msgspec.Struct, frozen=True, eq=False, kw_only=True, gc=False):
         return stated if isinstance(stated := self.states(name), int | float) else None
 
     def is_a(self, *concepts: str) -> bool:
-        return includes(self.concepts, concepts)
+        return not self.concepts.isdisjoint(check_concepts(concepts))
 
     def answers(self, *concepts: str) -> bool:
-        return includes(self.answer, concepts)
+        return not self.answer.isdisjoint(check_concepts(concepts))
 
     def is_possibly_since(self, day: date) -> bool:
         return not self.best_date or self.best_date.last >= day
 
     def is_flagged(self, *concepts: str) -> bool:
-        return includes(self.interpretation, concepts)
+        return not self.interpretation.isdisjoint(check_concepts(concepts))
 
     def is_at(self, *concepts: str) -> bool:
-        return includes(self.sites, concepts)
+        return not self.sites.isdisjoint(check_concepts(concepts))
 
     def is_about(self, *concepts: str) -> bool:
-        return includes(self.about, concepts)
+        return not self.about.isdisjoint(check_concepts(concepts))
 
     def noted(self, today: date) -> Span | None:
         """When it came to notice. For a diagnosis that has not ended, this can be long after its onset."""

@@ -1,5 +1,6 @@
 """Turns a record's resources into facts, on demand and once. Nothing above this knows FHIR's elements."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import date, timedelta
 from functools import cached_property
@@ -79,7 +80,7 @@ class Reader:
         self._filed: dict[tuple[str, str, date | None], Filed] = {}
         self._found: dict[object, tuple[Found, dict[str, str]]] = {}
         self.present = _Present(record.filed)
-        self.answers: dict[object, Any] = {}  # for `Chart.once`
+        self.answers: dict[object, dict[object, Any]] = defaultdict(dict)  # for `Chart.once`, by the chart's state
 
     @classmethod
     def of(cls, record: Record) -> "Reader":
@@ -92,7 +93,8 @@ class Reader:
     def release(cls, record: Record) -> None:
         """Frees what was read. A record and its reader refer to each other, and would wait for the collector."""
         if isinstance(record.reader, cls):
-            record.reader.answers.clear()  # they hold charts
+            for answers in record.reader.answers.values():
+                answers.clear()  # they hold charts
         record.reader = None
 
     def find(

@@ -79,11 +79,12 @@ def result_concepts() -> Concepts:
 
 
 @cache
-def check_concepts(names: tuple[str, ...]) -> None:
-    """Raises KeyError for a misspelt concept, which would otherwise find nothing and pass for "none recorded"."""
+def check_concepts(names: tuple[str, ...]) -> Concepts:
+    """They, as a set. Raises KeyError for a misspelt one, which would find nothing and pass for "none recorded"."""
     for name in names:
         if name not in concept_names() and name not in PROFILES.values() and not _is_derived(name):
             raise KeyError(f"no value set is named {name}")
+    return frozenset(names)
 
 
 def _is_derived(name: str) -> bool:
@@ -93,8 +94,7 @@ def _is_derived(name: str) -> bool:
 
 def concept_set(*names: str) -> Concepts:
     """For a constant that is compared with a fact's concepts as a set."""
-    check_concepts(names)
-    return frozenset(names)
+    return check_concepts(names)
 
 
 @cache
@@ -103,8 +103,7 @@ def prefixed(prefix: str, names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def includes(concepts: Concepts, any_of: tuple[str, ...]) -> bool:
-    check_concepts(any_of)
-    return not concepts.isdisjoint(any_of)
+    return not concepts.isdisjoint(check_concepts(any_of))
 
 
 @cache

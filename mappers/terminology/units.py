@@ -3,6 +3,7 @@
 import csv
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ class Measure(NamedTuple):
 _TOO_LARGE = Measure(None, problem="its value is too large")
 
 
+@lru_cache(maxsize=256)
 def _spelling(unit: str) -> str:
     return "".join(unit.casefold().split()).replace("μ", "u")  # case-folding makes both mu signs this one
 
