@@ -1,7 +1,7 @@
 """Counts of chart openings, which name no patient."""
 
 from functools import cache
-from random import randrange
+from random import getrandbits
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
@@ -11,12 +11,12 @@ from cds_service.store.database import insert
 from cds_service.store.prepared import Prepared
 
 _PERIOD_SECONDS = 900
-_SHARDS = 8
+_SHARD_BITS = 3
 _rows = schema.openings.c
 
 
 def add(connection: Connection, ehr: str, service: str, now: int) -> None:
-    row = {"start": now - now % _PERIOD_SECONDS, "ehr": ehr, "service": service, "shard": randrange(_SHARDS)}
+    row = {"start": now - now % _PERIOD_SECONDS, "ehr": ehr, "service": service, "shard": getrandbits(_SHARD_BITS)}
     _add_one(connection.dialect.name).write(connection, row | {"calls": 1})
 
 

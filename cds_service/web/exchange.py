@@ -1,11 +1,11 @@
 """One request and its answer: what is noted for the log and the metrics, and what waits until the answer is sent."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from secrets import token_hex
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -40,7 +40,7 @@ def observed(application: WSGIApplication, observers: Sequence[Observer]) -> WSG
 
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         given, started = environ.get("HTTP_X_REQUEST_ID", ""), time.perf_counter()
-        exchange = Exchange(given if _REQUEST_ID.fullmatch(given) else token_hex(16))
+        exchange = Exchange(given if _REQUEST_ID.fullmatch(given) else os.urandom(16).hex())
 
         def start(status: str, headers: list[tuple[str, str]], *rest: Any) -> Any:
             exchange.status, exchange.seconds = int(status[:3]), time.perf_counter() - started
