@@ -143,6 +143,7 @@ class FhirStub(Server):
     """Reads and searches `resources`, in pages that each take `delay` seconds, for the bearer of `token`, if any.
 
     It passes over the parameters in `ignores`. `most_open` is the most requests that it has had open at once.
+    `counts` is whether it gives a total: True, False or "if asked".
     """
 
     base_path = "/fhir"
@@ -181,7 +182,9 @@ class FhirStub(Server):
         start = int(given.get("offset", 0))
         end = start + min(self.page_size, int(given.get("_count", self.page_size)))
         page = searchset(found[start:end]) | {"total": len(found)}
-        if not self.counts:
+        if self.counts == "if asked" and given.get("_summary") == "count":
+            return 200, {"resourceType": "Bundle", "type": "searchset", "total": len(found)}
+        if self.counts is not True:
             del page["total"]
         if end < len(found):
             following = urlencode([*(pair for pair in query if pair[0] != "offset"), ("offset", end)])

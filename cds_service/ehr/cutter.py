@@ -3,82 +3,77 @@
 The margins here were chosen by counting round trips on generated charts of several shapes.
 """
 
-from bisect import bisect_left
-from collections.abc import Sequence
 from datetime import date
 from itertools import pairwise
-from math import ceil, inf
+from math import ceil
+
+import numpy as np
 
 from cds_service.ehr.forecast import Timeline
 from cds_service.ehr.pages import Chain
 
 MOST_PARTS = 200  # of one search
 _FILL = 0.7  # of the rounds that are left, which a part is meant to take: a spare part costs less than a late one
+_SMALLEST_PART = 0.4  # pages
 
 
 class Cutter:
     """Cuts one search URL by one parameter.
 
-    Where the search `is_counted`, its total would show a loss, so the days that seem to have been read are set aside.
+    Where the `whole` search has a total, that would show a loss, so the days that seem to have been read are set aside.
     Otherwise only a part that is read to its end proves anything, so they are read again.
     """
 
-    def __init__(self, url: str, parameter: str, today: date, is_counted: bool) -> None:
-        self._url, self.parameter, self._is_counted = url, parameter, is_counted
-        self._timeline = Timeline(today.toordinal())
+    def __init__(self, url: str, whole: Chain, parameter: str, today: date) -> None:
+        self._url, self._whole, self.parameter = url, whole, parameter
+        self.timeline = Timeline(today.toordinal())
         self._made = 0
 
-    def note(self, chain: Chain, days: list[int], new: list[int]) -> None:
-        """A page with these days, of which some are new. It sets what the chain still expects."""
-        self._timeline.note(days, new)
-        chain.days += days
-        if new or chain.total or not chain.forecast or not self._timeline.direction:
-            chain.forecast = self._timeline.forecast(chain, days)
-        else:  # it is going over what its parent read
-            chain.forecast, chain.edge = sorted(chain.forecast)[:: self._timeline.direction][len(days) :], days[-1]
+    def cut(self, chain: Chain, sample: Timeline | None, backlog: float, lanes: int) -> None:
+        """Sets what it expects, and gives it parts if it would be late. `backlog` is the pages of the other reads."""
+        days, direction = self.timeline.days_of(chain), self.timeline.direction
+        if not days:
+            return
+        pages = self.timeline.forecast(chain, sample) / chain.page_size
         if chain.total is None:
-            chain.expected = len(chain.forecast) / chain.page_size + 1
-
-    def cut(self, chain: Chain, backlog: float, lanes: int) -> None:
-        """Gives it parts, if it would be late. `backlog` is the pages that all the call's reads still expect."""
-        direction = self._timeline.direction
-        skips = self._is_counted and direction
-        count = min(_parts_for(chain, 0 if skips else len(chain.urls), backlog, lanes), MOST_PARTS - self._made)
-        if count < 2:
-            return
-        days = sorted(chain.forecast if skips else chain.forecast + chain.days)
-        cuts = {round(days[len(days) * place // count]) for place in range(1, count)}
-        reached = chain.days[-1] + (direction < 0)  # the last day may have more
-        cuts = {day for day in cuts if chain.can_be_cut_at(day) and (not skips or (day - reached) * direction > 0)}
-        if not cuts:
-            return
-        sets_aside = skips and chain.can_be_cut_at(reached)
-        bounds = [chain.start, *sorted(cuts | {reached} if sets_aside else cuts), chain.end]
-        chain.parts = [self._part(chain, start, end, days) for start, end in pairwise(bounds)][:: direction or 1]
+            chain.expected = max(pages.sum() - len(chain.urls), 0) + 0.5
+        reached = chain.days[-1] + (direction < 0) - days.start  # the last day may have more
+        sets_aside = bool(self._whole.total and direction) and 0 < reached < len(days)
         if sets_aside:
-            chain.parts[0].already_read = len(_between(sorted(chain.days), chain.parts[0]))
+            pages[slice(reached, None) if direction < 0 else slice(reached)] = 0
+        sums = np.concatenate(([0], pages.cumsum()))
+        count = min(_parts_for(chain, sums[-1], backlog, lanes), MOST_PARTS - self._made)
+        places = np.searchsorted(sums[1:] - pages / 2, [sums[-1] * part / count for part in range(1, count)])
+        if not (cuts := {place for place in places.tolist() if 0 < sums[place] < sums[-1]}):
+            return
+        inner = sorted(cuts | {reached} if sets_aside else cuts)
+        bounds = pairwise([chain.start, *(days[place] for place in inner), chain.end])
+        sizes = np.diff(sums[[0, *inner, -1]]).tolist()
+        parts = [self._part(chain, *ends, size) for ends, size in zip(bounds, sizes, strict=True)]
+        chain.parts = parts[:: direction or 1]
+        if sets_aside:
+            chain.parts[0].already_read = sum(map(chain.parts[0].holds, chain.days))
         chain.was_cut = True
         self._made += len(chain.parts)
 
-    def _part(self, chain: Chain, start: int | None, end: int | None, days: list[float]) -> Chain:
+    def _part(self, chain: Chain, start: int | None, end: int | None, pages: float) -> Chain:
         """Oracle needs the times."""
         bounds = ((prefix, date.fromordinal(day)) for prefix, day in (("ge", start), ("lt", end)) if day)
         url = self._url + "".join(f"&{self.parameter}={prefix}{day}T00:00:00.000Z" for prefix, day in bounds)
         part = Chain(url, chain, start, end)
-        part.forecast = _between(days, part)
-        part.expected += len(part.forecast) / chain.page_size
+        part.expected = pages + 0.5
         return part
 
 
-def _parts_for(chain: Chain, again: int, backlog: float, lanes: int) -> int:
-    """How many it takes to end with the other reads, where cutting means reading so many pages `again`."""
-    rounds = (backlog + again) / lanes
-    if chain.expected <= max(rounds + (0.5 if chain.total else 2), 1):  # a guess may be a page or two out
+def _parts_for(chain: Chain, pages: float, backlog: float, lanes: int) -> int:
+    """How many it takes to end with the other reads, where the parts would hold so many pages."""
+    if lanes <= 2:
         return 1
-    pages = again + (chain.pages_left or len(chain.forecast) / chain.page_size)
-    is_last = chain.parent and chain.total and rounds < 2  # no later round is left for a part that overflows
-    return min(ceil(pages / (max(rounds / 2, 1 / 3) if is_last else _FILL * rounds + 0.5)), lanes)
-
-
-def _between(days: Sequence[float], chain: Chain) -> list[float]:
-    return list(days[bisect_left(days, chain.start or 0) : bisect_left(days, chain.end or inf)])
+    rounds = (backlog + pages) / lanes
+    # Idle lanes make a cut cheap. After a first page, though, other searches may be yet to start.
+    busy = min(rounds, 1) if chain.parent else 1
+    margin = 0.5 if chain.total else 2  # a guess may be a page or two out
+    if chain.expected <= max(rounds + busy * margin, 1 if chain.parent else 2):
+        return 1
+    count = ceil(pages / max(_FILL * rounds + busy / 2, _SMALLEST_PART))
+    return min(count, lanes) if chain.total else count

@@ -36,6 +36,7 @@ class Way(NamedTuple):
     urls: tuple[str, ...]
     by_category: bool = False  # one URL for each, so a server that refuses one merely lacks that category
     seldom_read: tuple[str, ...] = ()  # further URLs, whose later pages can wait until a rule asks for their results
+    sample: str = ""  # the URL whose few results show when the others were taken
 
 
 def template(ehr: Ehr, key: str) -> str:
@@ -109,7 +110,7 @@ def ways(ehr: Ehr, key: str, patient_id: str, terminology: Terminology, with_lab
     if can_prefetch(ehr, key):
         yield Way((paged(ehr, url),))
     if key == OTHER_RESULTS:
-        way = Way(()) if with_labs and ehr.codes_mapped else known_results()
+        way = Way(()) if with_labs and ehr.codes_mapped else known_results()._replace(sample=coded(_HAEMOGLOBIN)[0])
         is_unfiltered = ehr.profile == "oracle" and key not in ehr.queries  # which is given up if it proves long
         yield way._replace(urls=(paged(ehr, url), *way.urls)) if is_unfiltered else way
     elif len(categories := categories_in(url)) > 1:

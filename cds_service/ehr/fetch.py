@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Container, Iterable, Iterator,
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import UTC, date, datetime
 from functools import partial
+from math import inf
 from typing import NamedTuple
 
 from msgspec import Raw
@@ -11,6 +12,7 @@ from msgspec import Raw
 from cds_service.config.addresses import is_safe, normal_form
 from cds_service.config.loading import settings_for
 from cds_service.config.schema import Config, Ehr
+from cds_service.ehr.forecast import Timeline
 from cds_service.ehr.http import TOO_SLOW, Budget, FetchError
 from cds_service.ehr.pages import Chain
 from cds_service.ehr.referred import LARGEST_ATTACHMENT_MB, attachment_entry, resource_entry
@@ -70,6 +72,7 @@ class Fetch:
         self._attachments = budget.apart()  # so that large ones leave room for the searches
         self._optional_until = budget.seconds / 2  # the seconds that are kept for the reports that they find
         self._today: date | None = None  # the day of the assessment, once it is known
+        self._puts_off = True
         self.token_refused = False
         self.requests = 0
         self._started: set[str] = set()
@@ -80,10 +83,9 @@ class Fetch:
         self._reads: dict[Future[Answer], _Page | _Reference] = {}  # in flight
 
     def complete(self, settings: Settings, as_of: date, models: Collection[str]) -> None:
-        """For a caller that assesses the record later, and cannot come back for more."""
+        """For a caller that assesses the record later, and cannot come back for more. So nothing is put off."""
+        self._puts_off = False
         self.gather(settings, as_of, models)
-        if self._put_off():
-            self.assess(settings, as_of, (), models)
 
     def assess(
         self, settings: Settings, as_of: date, entries: Sequence[ClinicianEntry], models: Collection[str]
@@ -224,8 +226,11 @@ class Fetch:
                     record.fail(key, reason, is_offered=bool(first_page))
                 continue
             today = self._today or datetime.now(UTC).date()
-            splitting = Splitting(today, partial(self._lanes_for, key, lanes), self._backlog)
-            search = Search(key, lanes.server.ehr, record, splitting, any(each.key == "labs" for each in self._made))
+            splitting = Splitting(
+                today, partial(self._lanes_for, key, lanes), self._backlog, partial(self._sample_for, key)
+            )
+            with_labs = any(each.key == "labs" for each in self._made)
+            search = Search(key, lanes.server.ehr, record, splitting, with_labs, self._puts_off)
             self._made.append(search)
             if first_page:
                 search.resume(record.decode_page(key, first_page))
@@ -236,6 +241,10 @@ class Fetch:
                 search.begin()
             if not search.is_done:
                 self._searches[key] = search
+
+    def _sample_for(self, key: str) -> Timeline | None:
+        """Nearly every blood draw has a haemoglobin, so those show on which days the laboratory results are bunched."""
+        return next((each.sample.timeline for each in self._made if each.sample and key == "labs"), None)
 
     def _chains(self, keys: Container[str]) -> list[Chain]:
         return [chain for key, search in self._searches.items() if key in keys for _, chain in search.unfinished()]
@@ -359,10 +368,12 @@ def _is_optional(read: _Page | _Reference) -> bool:
 
 
 def _precedence(read: _Page | _Reference) -> tuple[int, float]:
-    """Whole searches, new parts, references, then other pages, the longest first."""
+    """Whole searches, a sample's parts, new parts, references, then other pages, the longest first."""
     if isinstance(read, _Reference):
         return 2, 0
     chain = read.chain
+    if chain.parent and read.walk.goes_first:
+        return 1, -inf
     return (3 if chain.urls else 1) if chain.parent else 2 * _is_optional(read), -round(chain.expected)
 
 

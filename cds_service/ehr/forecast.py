@@ -1,29 +1,33 @@
-"""On which days the rest of a search's results lie, guessed from its pages so far. A bad guess costs only time.
+"""On which days the rest of a search's results lie, guessed from its pages so far. A bad guess costs only time."""
 
-A chart is taken to have a usual pace of results, broken by bursts such as a hospital stay.
-"""
+from itertools import pairwise
 
-from itertools import cycle, islice, pairwise
-from math import ceil
+import numpy as np
+from numpy.typing import NDArray
 
 from cds_service.ehr.pages import Chain
 
-_USUAL_CHART = 15 * 365  # days
-_USUAL_STAY = 14  # days
-_BURST_BEGINS, _BURST_LASTS = 15, 5  # at these multiples of the usual pace
-_HALF_TRUSTED = 3  # pages, after which a chain's own pace counts as much as the usual one
+Counts = NDArray[np.float64]  # of results, on each of a run of days
+
+_YEAR = 365
+_DAYS = 40 * _YEAR  # that are told apart, up to today
+_USUAL_CHART, _CHARTS_VARY = 13 * _YEAR, 10 * _YEAR  # in length
+_USUAL_PACE, _USUAL_WEIGHT = 0.3, 0.002  # results a day, and how much it counts beside a day that was read
+_NEAR = 7  # days
+_SEASON = _YEAR // 5
 _MOST_GUESSED = 100  # pages
 
 
 class Timeline:
-    """What all the pages of one search have shown. Days are ordinals."""
+    """What all the pages of one search have shown, day by day. Days are ordinals."""
 
     def __init__(self, today: int) -> None:
-        self._today = today
+        self._days = range(today + 1 - _DAYS, today + 1)
+        self._found = np.zeros(_DAYS)
+        self._is_read = np.zeros(_DAYS, dtype=bool)  # if the pages are in the order that they seem to be
         self._ups = self._downs = 0  # the steps from one result to the next
         self._first_page: range | None = None
         self._pages_overlap = False
-        self._spans = self._squares = 0  # the sums of the days that each page took up
 
     @property
     def direction(self) -> int:
@@ -36,69 +40,84 @@ class Timeline:
             return 1 if self._ups > self._downs else -1
         return 0 if self._pages_overlap else -1
 
-    def note(self, days: list[int], new: list[int]) -> None:
+    def days_of(self, chain: Chain) -> range:
+        return self._days[self._place(chain.start, chain.end)]
+
+    def note(self, chain: Chain, days: list[int], new: list[int]) -> None:
         """The days of a page in their order, and of those of its results that had not come before."""
+        direction = self.direction
+        if days:
+            self._note_order(days, new)
+        if self.direction != direction:
+            self._is_read[:] = False
+        np.add.at(self._found, np.clip(np.array(new, dtype=int) - self._days.start, 0, _DAYS - 1), 1)
+        if not chain.next_url:
+            self._is_read[self._place(chain.start, chain.end)] = True
+        elif self.direction:
+            oldest, newest = _ends(days)
+            read = (chain.start, newest + 1) if self.direction > 0 else (oldest, chain.end)
+            self._is_read[self._place(*read)] = True
+
+    def _note_order(self, days: list[int], new: list[int]) -> None:
         self._ups += sum(a < b for a, b in pairwise(days))
         self._downs += sum(a > b for a, b in pairwise(days))
         if self._first_page is None:
             self._first_page = range(*_ends(days))
             # Until more is known, a first page of over a year is in no order, and one of long ago is the oldest.
-            self._pages_overlap = len(self._first_page) > 365
-            self._ups += self._today - self._first_page.stop > _USUAL_CHART / 3
+            self._pages_overlap = len(self._first_page) > _YEAR
+            self._ups += self._days.stop - self._first_page.stop > 5 * _YEAR
         else:
             self._pages_overlap |= sum(day in self._first_page for day in new) > len(days) / 2
 
-    def forecast(self, chain: Chain, days: list[int]) -> list[float]:
-        """A likely day for each result that the chain has still to bring, after a page with these days."""
-        pages, direction = chain.pages_left, self.direction
-        if not direction:
-            return _like_the_sample(chain)
-        bound, limit = (chain.start, chain.end)[::direction]
-        first, edge = _ends(days)[::direction]
-        usual = self._advance(chain, chain.edge or bound or first, edge)
-        room = max(abs(limit - edge) if limit else self._beyond(edge), 1)
-        if not chain.parent and len(chain.urls) == 1:  # one page cannot tell a burst from the usual pace
-            near, in_burst, pages = 0.0, 0.0, pages or room / usual
-        elif pages:  # the total shows how many more there are than usual
-            in_burst = max(pages - room / usual, 0)
-            near = min(pages * chain.pace, room)
-        else:  # a burst is taken to go on for as long again
-            near = min(max(abs(edge - chain.burst[0][0]), _USUAL_STAY), room) if chain.burst else 0
-            in_burst = near / chain.pace
-            own = max(abs(edge - (bound or chain.days[0])), 1) / len(chain.urls)
-            trust = 0 if chain.burst else len(chain.urls) / (len(chain.urls) + _HALF_TRUSTED)
-            pages = in_burst + (room - near) / (own**trust * usual ** (1 - trust))
-        results = chain.page_size * min(_MOST_GUESSED / pages, 1)
-        bunched = _spaced(edge, direction * near, in_burst * results)
-        return bunched + _spaced(edge, direction * room, (pages - in_burst) * results)
+    def forecast(self, chain: Chain, sample: "Timeline | None") -> Counts:
+        """The results on each of the chain's days: those that have been found, and those that are likely."""
+        place = self._place(chain.start, chain.end)
+        found = self._found[place]
+        if self.direction:
+            likely = self._like_the_nearest(place)
+            likely = self._like_the_sample(place, sample, likely) if sample else likely
+            likely[self._is_read[place]] = 0
+        else:
+            likely = _like_the_found(found, chain)
+        unread = chain.total - found.sum() if chain.total else min(likely.sum(), _MOST_GUESSED * chain.page_size)
+        likely += 1e-9  # so that it can be scaled
+        return found + likely * (max(float(unread), 0) / float(likely.sum()))
 
-    def _advance(self, chain: Chain, behind: int, edge: int) -> float:
-        """Notes a page that went from one day to another, and returns the days that a page usually takes up."""
-        span = max(abs(edge - behind), 1)
-        self._spans += span
-        self._squares += span * span
-        usual = self._squares / self._spans  # weighted by time, so that the many pages of a burst count for little
-        is_burst = usual / span >= (_BURST_LASTS if chain.burst else _BURST_BEGINS)
-        chain.edge, chain.burst = edge, [*chain.burst, (behind, span)] if is_burst else []
-        chain.pace = sum(days for _, days in chain.burst) / len(chain.burst) if chain.burst else span
-        return usual
+    def _like_the_nearest(self, place: slice) -> Counts:
+        """Each day gets the mean of the days that were read, out to twice as far as the nearest of them.
 
-    def _beyond(self, edge: int) -> float:
-        """The days of the chart that are likely to lie past this one."""
-        age = self._today - edge
-        return age if self.direction > 0 else max(_USUAL_CHART - age, age / 3)
+        So a burst, such as a hospital stay, is taken to go on for about as long again.
+        """
+        days, read = np.arange(place.start, place.stop), np.flatnonzero(self._is_read)
+        fenced, after = np.concatenate(([-_DAYS], read, [2 * _DAYS])), np.searchsorted(read, days)
+        reach = 2 * np.minimum(fenced[after + 1] - days, days - fenced[after]) + _NEAR
+        first, last = np.searchsorted(read, (days - reach, days + reach + 1))
+        sums, weight = np.concatenate(([0], self._found[read].cumsum())), _USUAL_WEIGHT * reach
+        pace: Counts = (sums[last] - sums[first] + weight * _USUAL_PACE) / (last - first + weight)
+        length = max(_USUAL_CHART, (_DAYS - int(np.argmax(self._found > 0))) * 4 // 3)
+        return pace * np.clip((length - (_DAYS - days)) / _CHARTS_VARY + 0.5, 0, 1)
+
+    def _like_the_sample(self, place: slice, sample: "Timeline", guess: Counts) -> Counts:
+        """Scales up a search for a few of the same results, so far as they are more bunched than chance makes them."""
+        both = self._is_read & sample._is_read
+        scale = (self._found[both].sum() + 20) / (sample._found[both].sum() + 1)  # one in twenty, until more is known
+        is_read = sample._is_read.reshape(-1, _SEASON).any(axis=1)
+        seasons = np.trim_zeros(sample._found.reshape(-1, _SEASON).sum(axis=1)[is_read])
+        chance = seasons.mean() / max(seasons.var(), seasons.mean()) if len(seasons) else 1
+        blend = chance * guess + (1 - chance) * scale * sample._found[place]
+        return np.where(sample._is_read[place], blend, guess)
+
+    def _place(self, start: int | None, end: int | None) -> slice:
+        days = (start or self._days.start, end or self._days.stop)
+        return slice(*(min(max(day - self._days.start, 0), _DAYS) for day in days))
 
 
-def _like_the_sample(chain: Chain) -> list[float]:
+def _like_the_found(found: Counts, chain: Chain) -> Counts:
     """Pages in no order are a sample of the rest, but a small one, so half of the rest is spread evenly."""
-    guess = max(len(chain.forecast) / chain.page_size - 1, len(chain.urls) / 4) if chain.parent else _MOST_GUESSED
-    half = min(chain.pages_left or guess, _MOST_GUESSED) * chain.page_size / 2
-    oldest, newest = _ends(chain.days)
-    return [*islice(cycle(chain.days), ceil(half)), *_spaced(oldest, newest - oldest, half)]
-
-
-def _spaced(start: int, days: float, results: float) -> list[float]:
-    return [start + days * place / results for place in range(ceil(results))]
+    pages = max(chain.expected - 1, len(chain.urls) / 2) if chain.parent else _MOST_GUESSED
+    between = np.maximum.accumulate(found > 0) & np.maximum.accumulate(found[::-1] > 0)[::-1]
+    shares: Counts = (found / max(found.sum(), 1) + between / max(between.sum(), 1)) / 2
+    return shares * pages * chain.page_size
 
 
 def _ends(days: list[int]) -> tuple[int, int]:

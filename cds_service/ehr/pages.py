@@ -36,11 +36,6 @@ class Chain:
         self.parts: list[Chain] = []
         self.was_cut = False
         self.days: list[int] = []  # of its results so far
-        self.forecast: list[float] = []  # and of those to come
-        self.edge: int | None = None  # the day that it has reached
-        self.pace = 1.0  # days for each page
-        # The pages of a burst that it is in: from which day each went, and for how many.
-        self.burst: list[tuple[int, int]] = self.parent.burst if self.parent else []
 
     @property
     def page_size(self) -> float:
@@ -59,11 +54,8 @@ class Chain:
     def is_covered(self) -> bool:
         return not self.next_url or (bool(self.parts) and all(p.already_read or p.is_covered for p in self.parts))
 
-    def holds(self, day: int, margin: int) -> bool:
-        return (self.start or 0) - margin <= day <= (self.end or inf) + margin
-
-    def can_be_cut_at(self, day: int) -> bool:
-        return self.holds(day, -1)
+    def holds(self, day: int, margin: int = 0) -> bool:
+        return (self.start or 0) - margin <= day < (self.end or inf) + margin
 
     def advance(self, page: fhir.Page, found: int) -> str | None:
         """Returns why the chain cannot be read to its end, if so."""
@@ -109,25 +101,10 @@ class Listed(fhir.Element):
     def categories(self) -> set[str]:
         return {str(coding.code) for category in fhir.each(self.category) for coding in category.coding}
 
-    @property
-    def _period(self) -> fhir.Period | None:
-        return self.effective_period or self.performed_period or self.period
-
-    @property
-    def _date_time(self) -> str | None:
-        return self.effective_date_time or self.performed_date_time
-
-    @property
-    def spans_days(self) -> bool:
-        """Whether its date is a period of several days, a month or a year."""
-        if period := self._period:
-            return (period.start or "")[:10] != (period.end or "")[:10]
-        return 0 < len(self._date_time or "") < 10
-
     def day(self, parameter: str, periods: bool = True) -> int | None:
         """The ordinal, in UTC, by which that search parameter finds it. Of a period, it is the first."""
-        period = periods and self._period
-        text = period.start if period else self._date_time or self.written
+        period = periods and (self.effective_period or self.performed_period or self.period)
+        text = period.start if period else self.effective_date_time or self.performed_date_time or self.written
         if parameter == BY_UPDATE:
             text = self.meta.last_updated if self.meta else None
         with suppress(ValueError):

@@ -18,10 +18,12 @@ _SHORT_SEARCH = 200  # results, or a quarter of that where no total says how man
 
 
 class Search:
-    """It files what comes, and its own failure, in the record."""
+    """It files what comes, and its own failure, in the record. If it `puts_off`, seldom read results get one page."""
 
-    def __init__(self, key: str, ehr: Ehr, record: Record, splitting: Splitting, with_labs: bool) -> None:
-        self.key, self._ehr, self._record = key, ehr, record
+    def __init__(
+        self, key: str, ehr: Ehr, record: Record, splitting: Splitting, with_labs: bool, puts_off: bool
+    ) -> None:
+        self.key, self._ehr, self._record, self._puts_off = key, ehr, record, puts_off
         terminology = record.vocabulary.terminology
         self._ways = list(dialect.ways(ehr, key, record.patient_id or "", terminology, with_labs))
         self._splitting = splitting._replace(profile=ehr.profile)
@@ -32,12 +34,17 @@ class Search:
         self._seldom_read: Sequence[str] = ()
         self.put_off: list[Walk] = []  # those of the seldom read results that have more pages
         self._by_category = False
+        self.sample: Walk | None = None
 
     def begin(self) -> bool:
         """In the next way that there is, if any."""
         if way := self._ways.pop(0) if self._ways else None:
-            self._walks, self.put_off = [Walk(url, self._splitting) for url in way.urls + way.seldom_read], []
-            self._by_category, self._seldom_read = way.by_category, way.seldom_read
+            ahead = self._splitting._replace(sample_lanes=self._ehr.most_requests // 3)
+            walks = {
+                url: Walk(url, ahead if url == way.sample else self._splitting) for url in way.urls + way.seldom_read
+            }
+            self._walks, self.put_off, self.sample = list(walks.values()), [], walks.get(way.sample)
+            self._by_category, self._seldom_read = way.by_category, way.seldom_read if self._puts_off else ()
         return bool(way)
 
     def begin_after_refusal(self) -> None:

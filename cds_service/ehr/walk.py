@@ -1,7 +1,8 @@
 """Which pages of a search are still to be read. A long search is cut by date into parts that run side by side.
 
 A date filter drops what has no date, and a server may ignore it. So the search's own chain of pages goes on after
-the parts, unless they are shown to hold everything.
+the parts, unless they are shown to hold everything: by a total, or by being cut at the instant of the last update.
+Parts by `date` never prove themselves, since a server may put a period that spans two of them in neither.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,13 +10,14 @@ from datetime import date
 from typing import NamedTuple
 
 from cds_service.ehr.cutter import Cutter
+from cds_service.ehr.forecast import Timeline
 from cds_service.ehr.pages import BY_DATE, BY_UPDATE, Chain, Id, Listed, listed
 from mappers import fhir
 
 _SMALLEST_PAGE = 20  # a shorter page says too little about the dates
 _TIME_ZONES = 2  # days by which a server's own may differ from ours
 _DATED = ("Observation", "DiagnosticReport", "Procedure", "Encounter", "DocumentReference")  # at Epic and Oracle
-_UNDATED = "&date:missing=true"  # standard FHIR, which neither Epic nor Oracle documents
+_UNDATED, _COUNT = "&date:missing=true", "&_summary=count"  # standard FHIR, which neither Epic nor Oracle documents
 
 
 class Splitting(NamedTuple):
@@ -24,10 +26,12 @@ class Splitting(NamedTuple):
     today: date
     lanes: Callable[[], int]  # how many requests its parts may have open just now
     backlog: Callable[[], float]  # the pages that all the call's searches still expect
+    sample: Callable[[], Timeline | None]  # of another search, for a few of the same results
     profile: str = "standard"
     by_code: Sequence[str] = ()  # filters that may find its results with no date
     by_other_code: Callable[[], Sequence[str]] = tuple  # and more of them, for once the parts are in
     is_ours: bool = True  # and not a prefetch, for which the EHR may have run another query
+    sample_lanes: int = 0  # if it is another's sample, the requests that it may have open ahead of the rest
 
 
 class Walk:
@@ -37,15 +41,14 @@ class Walk:
         self.url, self._splitting, self._kind = url, splitting, url.partition("?")[0]
         self.whole = Chain(url)
         self.first_page: list[Listed] = []
-        self._paged: set[Id] = set()  # the resources that the whole's own pages brought
-        self._found: set[Id] = set()  # and those that other chains did
+        self._in_parts: set[Id] = set()  # the resources that the parts brought
+        self._elsewhere: set[Id] = set()  # and those that other chains did
         self._undated: set[Id] = set()  # those of either that a date filter drops
         self._taken: set[int] = set()  # by content, so that a second version of a resource is kept
         self._cutters: list[Cutter] = []  # the one in use, then any to fall back on
         self._lookups: list[Chain] = []  # for what the parts lack
         self._further = self._further_filters()
-        self._has_every_undated = False
-        self._may_straddle = False  # a bare server may put what spans two parts in neither, and no total would show it
+        self._count = Chain(url + _COUNT) if splitting.profile == "standard" else None  # until it is answered
 
     @property
     def is_done(self) -> bool:
@@ -53,23 +56,38 @@ class Walk:
         if not whole.next_url or not whole.is_covered:
             return not whole.next_url
         if whole.total is not None:
-            return len(self._paged | self._found) == whole.total
-        return self._drops_nothing and self._paged <= self._found
+            return len(self._elsewhere | self._in_parts) == whole.total
+        return self._drops_nothing and not self._count and self._elsewhere <= self._in_parts
 
     @property
     def _drops_nothing(self) -> bool:
-        return (self._has_every_undated and not self._may_straddle) or self._cutters[0].parameter == BY_UPDATE
+        return self._cutters[0].parameter == BY_UPDATE
+
+    @property
+    def timeline(self) -> Timeline | None:
+        return self._cutters[0].timeline if self._cutters else None
+
+    @property
+    def goes_first(self) -> bool:
+        """Whether it is a sample, on a server that has no totals to show where results are bunched."""
+        return bool(self._splitting.sample_lanes) and self.whole.total is None
 
     def unfinished(self) -> list[Chain]:
         if self.is_done:
             return []
         chains = list(self.whole.unfinished())
         chains = [chain for chain in chains if not chain.already_read] or chains
-        return [*(chains or [self.whole]), *self._lookups]
+        count = [self._count] if self._count and self.whole.was_cut and self.whole.total is None else []
+        return [*(chains or [self.whole]), *self._lookups, *count]
 
     def take(self, chain: Chain, page: fhir.Page) -> tuple[list[fhir.Entry], str | None]:
         """The page's entries that are new, and why the search has failed, if it has."""
         entries, is_whole = page.entry or [], chain is self.whole
+        if chain is self._count:
+            self._count = None
+            if not entries and (page.total or 0) > self.whole.count:
+                self.whole.total = page.total
+            return [], None
         if is_whole and not chain.urls and not page.following:  # as most are, so nothing is decoded twice
             return entries, chain.advance(page, len(entries))
         of_kind = {entry: each for entry in entries if (each := listed(entry)).resource_type in (self._kind, "")}
@@ -78,8 +96,7 @@ class Walk:
             entries = list(of_kind)
         new = [entry for entry in entries if hash(bytes(entry.resource)) not in self._taken]
         self._taken.update(hash(bytes(entry.resource)) for entry in new)
-        (self._paged if is_whole else self._found).update(each.id for each in matches)
-        self._may_straddle |= any(not each.meta and each.spans_days for each in matches)
+        (self._in_parts if chain.parent else self._elsewhere).update(each.id for each in matches)
         if not chain.parent:
             self._undated.update(each.id for each in matches if not each.day(BY_DATE))
         if (fault := chain.advance(page, len(matches))) and is_whole:
@@ -91,7 +108,6 @@ class Walk:
         elif chain not in self._lookups:
             self._cut(chain, matches, [of_kind[entry] for entry in new if entry in of_kind])
         elif not chain.next_url:
-            self._has_every_undated |= self.url + _UNDATED in chain.urls
             self._lookups.remove(chain)
         return new, None
 
@@ -99,6 +115,8 @@ class Walk:
         """Gives up a chain other than the whole's. What it was part of is then read in another way."""
         if chain.parent:
             chain.parent.parts = []
+        elif chain is self._count:
+            self._count = None
         else:
             self._lookups.remove(chain)
 
@@ -116,24 +134,30 @@ class Walk:
         is_dated = self._kind in _DATED and f"{BY_DATE}=" not in self.url and BY_UPDATE not in self.url
         if not is_dated or not (self._splitting.is_ours or is_counted):
             return []
-        by_date, by_update = (Cutter(self.url, each, today, is_counted) for each in (BY_DATE, BY_UPDATE))
+        by_date, by_update = (Cutter(self.url, self.whole, each, today) for each in (BY_DATE, BY_UPDATE))
         updates = {each.day(BY_UPDATE) for each in first_page}
         if None in updates or profile == "epic":
             return [by_date]
         # Every resource has the time of its last update, but on a chart that was loaded at once it tells none apart.
         is_bulk_load = len(updates) == 1 < len({each.day(BY_DATE) for each in first_page})
-        aids = (is_counted, profile == "standard")  # to cutting by date: a total, and a filter for the undated
+        aids = (is_counted, profile == "standard")  # to cutting by date: a total, and filters for that and the undated
         return [by_date, by_update] if all(aids) or (is_bulk_load and any(aids)) else [by_update, by_date]
 
     def _cut(self, chain: Chain, matches: list[Listed], new: list[Listed]) -> None:
-        if not (self._cutters and chain.next_url) or chain.was_cut or len(matches) < _SMALLEST_PAGE:
+        if not self._cutters or chain.was_cut or (chain.next_url and len(matches) < _SMALLEST_PAGE):
             return
-        cutter = self._cutters[0]
-        days, new_days = ([day for each in some if (day := each.day(cutter.parameter))] for some in (matches, new))
-        if days:
-            cutter.note(chain, days, new_days)
-            if (lanes := self._splitting.lanes()) > 2:
-                cutter.cut(chain, self._splitting.backlog(), lanes)
+        cutter, splitting = self._cutters[0], self._splitting
+        dated = {each.id: day for each in matches if (day := each.day(cutter.parameter))}
+        days, new_days = list(dated.values()), [dated[each.id] for each in new if each.id in dated]
+        chain.days += days
+        if days or not chain.next_url:
+            cutter.timeline.note(chain, days, new_days)
+        if not (days and chain.next_url):
+            return
+        if self.goes_first and chain is self.whole:
+            cutter.cut(chain, None, 0, splitting.sample_lanes)
+        else:
+            cutter.cut(chain, splitting.sample(), max(splitting.backlog() - chain.expected, 0), splitting.lanes())
 
     def recover(self) -> None:
         """Once it is plain that the parts will not account for everything, tries the next way to find the rest."""
@@ -152,7 +176,7 @@ class Walk:
         if not self._lookups and len(self._cutters) > 1 and not (whole.parts and any(whole.unfinished())):
             del self._cutters[0]
             if whole.total is None:  # the new parts must show by themselves that their filter drops nothing
-                self._found.clear()
+                self._in_parts.clear()
             whole.start_over()
             self._cut(whole, self.first_page, self.first_page)
 

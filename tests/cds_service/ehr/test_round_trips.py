@@ -3,6 +3,7 @@
 import random
 from concurrent.futures import Future
 from datetime import timedelta
+from functools import cache
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -16,9 +17,10 @@ from cds_service.ehr import fetch
 from cds_service.ehr.http import Budget, FetchError
 from cds_service.ehr.server import FhirServer
 from mappers import fhir
+from mappers.queries import OTHER_RESULTS
 from mappers.reading.record import Record
 from tests.cds_service.ehr.test_walk import LAB, positive
-from tests.charts import TODAY, observation, vocabulary
+from tests.charts import TODAY, coded, observation, vocabulary
 from tests.servers import FhirStub, day_of
 from tests.vendors import EpicStub, OracleStub
 
@@ -27,11 +29,22 @@ SHAPES = {  # how many bursts, the days of each, their share of the results, and
     "even": (1, 1, 0, 1),
     "panels": (1, 1, 0, 15),
     "stays": (4, 10, 0.6, 5),
+    "short stays": (20, 5, 0.7, 5),
     "chemotherapy": (1, 400, 0.7, 15),
     "one day": (1, 1, 1, 1),
 }
 NO_URL = {"relation": "next"}
 SODIUM = observation("loinc|2951-2", None, 140) | {"category": LAB}
+PERIOD = {"start": "2015-05-20", "end": "2024-05-20"}
+
+
+class WhollyInside(FhirStub):
+    """Against FHIR's rule, it finds a period only if all of it is within the dates."""
+
+    def find(self, kind, query):
+        before = next((value[2:] for name, value in query if name == "date" and value[:2] == "lt"), "9999")
+        found = super().find(kind, query)
+        return [each for each in found if each.get("effectivePeriod", {}).get("end", "") < before]
 
 
 def results(shape, size, seed=0):
@@ -44,7 +57,7 @@ def results(shape, size, seed=0):
     return [SODIUM | {"id": f"na{n}", "effectiveDateTime": at} for n, at in enumerate(sorted(times[:size])[::-1])]
 
 
-def read_labs(ehr, profile="standard", spoil=lambda path, answer: answer, jitter=0.001, **more):
+def read_labs(ehr, profile="standard", spoil=lambda path, answer: answer, jitter=0.001, also=(), **more):
     """The record, and the round trips taken. Each answer takes one, and up to `jitter` more."""
     server, chance, now = FhirServer(Ehr(name="any", fhir_base=ehr.base, profile=profile, **more)), random.Random(0), 0
 
@@ -76,7 +89,7 @@ def read_labs(ehr, profile="standard", spoil=lambda path, answer: answer, jitter
     with patch.object(fetch, "wait", wait):
         reads = fetch.Fetch(record, server, None, Budget(60, 64))
         reads._today = TODAY
-        reads.search(["labs"])
+        reads.search(["labs", *also])
     return record, int(now)
 
 
@@ -91,11 +104,11 @@ def ids(record):
     shape=st.sampled_from(list(SHAPES)),
     profile=st.sampled_from(["standard", "epic", "oracle"]),
     order=st.sampled_from(["newest", "oldest", "none"]),
-    counts=st.booleans(),
+    counts=st.sampled_from([True, False, "if asked"]),
     updated=st.sampled_from(["never", "then", "at once", "any time"]),
     odd=st.lists(st.sampled_from([None, "2019", "2019-03", "2031-01-01", "1950-01-01", "2022-05-20"]), max_size=4),
     ignores=st.sets(st.sampled_from(["date", "date:missing", "code", "_lastUpdated"]), max_size=2),
-    spoilt=st.sampled_from(["nothing", "date=", "date:missing", "_lastUpdated", "=ge202", "code=", "offset=40"]),
+    spoilt=st.sampled_from(["nothing", "date=", "date:missing", "_lastUp", "_summary", "=ge202", "code=", "offset=40"]),
     fault=st.sampled_from(["refuses", "stops short", "is not FHIR"]),
     most_requests=st.sampled_from([16, 5]),
 )
@@ -106,6 +119,7 @@ def test_every_result_arrives_or_the_search_is_reported_incomplete(
     chance, chart = random.Random(seed), results(shape, 300, seed)
     chart = {"newest": chart, "oldest": chart[::-1], "none": chance.sample(chart, len(chart))}[order]
     chart += [observation("loinc|2951-2", on, 140) | {"category": LAB} for on in odd]
+    chart += [SODIUM | {"id": "period", "effectivePeriod": PERIOD}] * (seed % 2)
     for each in chart if updated != "never" else ():
         then = day_of(each) if len(day_of(each)) == 10 else "2019-03-01"
         day = {"then": then, "at once": "2025-01-01", "any time": f"{chance.randrange(2015, 2026)}-03-01"}[updated]
@@ -115,7 +129,7 @@ def test_every_result_arrives_or_the_search_is_reported_incomplete(
         faults = {"refuses": (400,), "is not FHIR": (200, []), "stops short": (200, answer[1] | {"link": [NO_URL]})}
         return faults[fault] if spoilt in path else answer
 
-    with FhirStub(chart, page_size=20, ignores=ignores, counts=counts) as ehr:
+    with WhollyInside(chart, page_size=20, ignores=ignores, counts=counts) as ehr:
         record, _ = read_labs(ehr, profile, spoil, jitter=2, most_requests=most_requests)
     if record.failures:
         assert spoilt == "offset=40"  # which alone can stop the search's own pages
@@ -132,9 +146,46 @@ def test_fifty_pages_take_few_round_trips_however_they_are_bunched(shape, server
     assert len(ids(record)) == 1000 and trips <= most and not ehr.refusals
 
 
-def test_a_second_filter_that_silently_finds_nothing_proves_nothing():
-    """The parts by date hold the whole first page, but they cannot vouch for the parts by last update."""
-    chart = [each | {"meta": {"lastUpdated": "2025-01-01T18:00:00Z"}} for each in (*results("even", 1000), SODIUM)]
+@pytest.mark.parametrize("counts", [True, False, "if asked"])
+def test_the_only_period_on_a_chart_is_found_though_no_part_by_date_has_it(counts):
+    chart = [*results("even", 400), SODIUM | {"effectivePeriod": PERIOD}]
+    with WhollyInside(chart, page_size=20, counts=counts) as ehr:
+        record, _ = read_labs(ehr)
+    assert len(ids(record)) == len(chart)
+
+
+def test_a_total_that_is_given_only_if_asked_spares_paging_through():
+    with FhirStub(results("even", 1000), page_size=20, counts="if asked") as ehr:
+        record, trips = read_labs(ehr)
+    assert len(ids(record)) == 1000 and trips <= 8
+
+
+def test_such_a_total_shows_that_a_result_has_no_time_of_update():
+    chart = [*(each | {"meta": {"lastUpdated": each["effectiveDateTime"]}} for each in results("even", 400)), SODIUM]
+    with FhirStub(chart, page_size=20, counts="if asked") as ehr:
+        record, _ = read_labs(ehr)
+    assert len(ids(record)) == len(chart)
+
+
+def test_with_no_total_the_haemoglobins_show_where_the_other_results_are_bunched():
+    def trips(code):
+        chart = results("short stays", 5000)
+        chart[::17] = [each | {"code": coded(code)} for each in chart[::17]]
+        with OracleStub(chart) as ehr:
+            ehr.of_any_date = cache(ehr.of_any_date)
+            record, trips = read_labs(ehr, "oracle", also=[OTHER_RESULTS])
+        assert len(set(ids(record))) == len(chart)
+        return trips
+
+    assert trips("haemoglobin") + 2 <= trips("loinc|2951-2")
+
+
+@pytest.mark.parametrize("updated", ["2025-01-01T18:00:00Z", None])
+@pytest.mark.parametrize("size", [1000, 1200, 1400])  # which changes the order of the answers
+def test_a_filter_that_silently_finds_nothing_proves_nothing(updated, size):
+    """The parts by date, or a lookup, hold the whole first page. They cannot vouch for the parts by last update."""
+    chart = results("even", size)
+    chart = [each | {"meta": {"lastUpdated": updated or each["effectiveDateTime"]}} for each in chart] + [SODIUM]
     nothing = 200, {"resourceType": "Bundle"}
     with FhirStub(chart, page_size=20, counts=False, ignores=["date:missing"]) as ehr:
         record, _ = read_labs(ehr, spoil=lambda path, answer: nothing if "_lastUpdated" in path else answer)
@@ -167,7 +218,7 @@ def test_a_result_with_no_date_is_found_in_few_round_trips(odd, server):
     assert len(ids(record)) == len(chart) and trips <= 8
 
 
-@pytest.mark.parametrize(("ignores", "counts"), [("date", True), ("date:missing", True), ("_lastUpdated", False)])
+@pytest.mark.parametrize(("ignores", "counts"), [("date", True), ("date:missing", True), ("_lastUpdated", "if asked")])
 def test_where_one_filter_is_ignored_the_other_is_tried_before_paging_through(ignores, counts):
     chart = [*results("even", 1000), SODIUM]
     chart = [each | {"meta": {"lastUpdated": f"{day_of(each) or '2019-03-01'}T18:00:00Z"}} for each in chart]

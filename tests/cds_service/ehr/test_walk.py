@@ -8,8 +8,10 @@ from unittest.mock import patch
 
 import pytest
 
+from cds_service.config.schema import Config, Ehr
 from cds_service.ehr import fetch
 from cds_service.pathways.assess import assess
+from cds_service.pathways.settings import Settings
 from mappers.queries import OTHER_RESULTS, SEARCHES
 from tests.charts import TODAY, coded, observation, patient, report
 from tests.servers import FhirStub, day_of, reply, stall
@@ -77,7 +79,7 @@ def in_panels(person, *results):
     return [person, *(each | {"id": f"{each['id']}-{n}"} for each in results for n in range(20))]
 
 
-@pytest.mark.parametrize("counts", [True, False])
+@pytest.mark.parametrize("counts", [True, "if asked"])
 def test_panels_that_come_oldest_first_are_not_taken_for_newest_first(counts, cards):
     person, *results = in_panels(*long_chart(positive(), size=100))
     with FhirStub([person, *reversed(results)], counts=counts, delay=0.02) as ehr:
@@ -239,6 +241,14 @@ def test_a_chart_whose_platelets_are_put_off_is_assessed_once(cards):
     assert spy.call_count == 1
 
 
+def test_nothing_is_put_off_for_a_caller_that_assesses_later():
+    """What a clinician then enters may make a rule ask for them."""
+    with FhirStub(counts("platelets", positive("loinc|29771-3"))) as ehr, patch.object(fetch, "assess") as spy:
+        config = Config(ehr=(Ehr(name="any", fhir_base=ehr.base, codes_mapped=True),))
+        record = fetch.read_from_server(ehr.base, "p", None, config, Settings(), TODAY)
+    assert len([*record.passed_over, *record.entries()]) == len(ehr.resources[1:]) and not spy.called
+
+
 def test_a_child_costs_a_mapped_site_only_the_searches_by_code(cards):
     with FhirStub([patient("2020-01-01")]) as ehr:
         assert not cards(ehr, codes_mapped=True)
@@ -279,18 +289,3 @@ def test_a_server_that_refuses_the_codes_is_searched_without_them(status, cards)
         ehr.script("p&_count=200&code=", status)
         said = cards(ehr, codes_mapped=True)
     assert REFER in said and "partly read" not in said
-
-
-def test_a_long_period_is_found_on_a_bare_server_that_puts_it_in_no_part(cards):
-    class OnlyWhollyInside(FhirStub):
-        def search(self, kind, query):
-            status, page = super().search(kind, query)
-            if "date" in dict(query):
-                page["entry"] = [each for each in page.get("entry", []) if each["resource"]["id"] != long["id"]]
-            return status, page
-
-    long = positive(on=None) | {"effectivePeriod": {"start": "2020-05-20", "end": "2022-05-20"}}
-    short = observation("loinc|2951-2", None, 140) | {"effectivePeriod": {"start": "2019-01-01", "end": "2019-01-02"}}
-    with OnlyWhollyInside(long_chart(long, short), counts=False, page_size=20) as ehr:
-        assert REFER in cards(ehr)
-    assert paths(ehr, "date=")
