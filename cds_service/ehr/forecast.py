@@ -95,7 +95,8 @@ class Timeline:
         sums, weight = np.concatenate(([0], self._found[read].cumsum())), _USUAL_WEIGHT * reach
         pace: Counts = (sums[last] - sums[first] + weight * _USUAL_PACE) / (last - first + weight)
         length = max(_USUAL_CHART, (_DAYS - int(np.argmax(self._found > 0))) * 4 // 3)
-        return pace * np.clip((length - (_DAYS - days)) / _CHARTS_VARY + 0.5, 0, 1)
+        pace *= np.clip((length - (_DAYS - days)) / _CHARTS_VARY + 0.5, 0, 1)
+        return pace
 
     def _like_the_sample(self, place: slice, sample: "Timeline", guess: Counts) -> Counts:
         """Scales up a search for a few of the same results, so far as they are more bunched than chance makes them."""
