@@ -10,7 +10,7 @@ from sqlalchemy import select, union
 
 from cds_service.config.addresses import normal_form
 from cds_service.config.schema import Config
-from cds_service.store import cards, feedback, history, openings, patients, schema, sealing
+from cds_service.store import cards, feedback, history, launches, openings, patients, schema, sealing
 from cds_service.store.database import Database, insert, insert_if_new
 from cds_service.store.errors import failures_named
 from cds_service.store.prepared import Prepared
@@ -38,22 +38,23 @@ class Store(Database):
             connection.execute(insert_if_new(self.engine.name, schema.parameter_files), row).all()
         return row["digest"]
 
-    def recall(self, ehr: str, patient_ids: Sequence[str], today: date) -> history.History:
+    def recall(self, ehr: str, patient_ids: Sequence[str], today: date, marker: str | None = None) -> history.History:
         """`patient_ids` are a Person's, as the EHR has just sent them: its own, then those that it is merged with.
 
-        The links are remembered, since the other Patient may not state them.
+        The links are remembered, since the other Patient may not state them. A launch gives its `marker`.
         """
         id, stated = patient_ids[0], set(patient_ids) - {patient_ids[0]}
         with self.reading() as connection:
             found = history.recall(connection, ehr, patient_ids, today)
         if (known := found.stated_links) != stated:
             with self.writing() as connection:
+                launches.hold_open(connection, marker)
                 patients.relink(connection, ehr, id, added=stated - known, withdrawn=known - stated)
                 found = history.recall(connection, ehr, patient_ids, today)
         return found
 
-    def entries(self, ehr: str, patient_ids: Sequence[str]) -> list[ClinicianEntry]:
-        return self.recall(ehr, patient_ids, date.max).entries
+    def entries(self, ehr: str, patient_ids: Sequence[str], marker: str | None = None) -> list[ClinicianEntry]:
+        return self.recall(ehr, patient_ids, date.max, marker).entries
 
     def all_entries(self, ehr: str) -> Iterator[tuple[str, ClinicianEntry]]:
         """Each entry, under every id that would recall it."""
@@ -63,9 +64,10 @@ class Store(Database):
             for id in connection.scalars(select(rows.id).where(rows.ehr == ehr, rows.number.in_(holders))).all():
                 yield from ((id, entry) for entry in history.recall(connection, ehr, [id]).entries)
 
-    def add_entries(self, ehr: str, id: str, entries: Sequence[ClinicianEntry]) -> None:
+    def add_entries(self, ehr: str, id: str, entries: Sequence[ClinicianEntry], marker: str | None = None) -> None:
         if entries:
             with self.writing() as connection:
+                launches.hold_open(connection, marker)
                 number, key = patients.locked_or_added(connection, ehr, id)
                 rows = [{"patient": number, "entry": sealing.seal(key, msgspec.json.encode(item))} for item in entries]
                 connection.execute(schema.entries.insert(), rows)

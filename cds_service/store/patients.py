@@ -68,8 +68,9 @@ def relink(connection: Connection, ehr: str, id: str, added: Collection[str], wi
 
 def erase(connection: Connection, ehr: str, patient_ids: Iterable[str]) -> tuple[list[str], dict[str, int]]:
     """Returns every id that these patients went by, and how many rows each table lost. Feedback goes with its card."""
-    ids, numbers = list(dict.fromkeys(patient_ids)), []
+    ids, numbers, launch_rows = list(dict.fromkeys(patient_ids)), [], 0
     for id in ids:  # which grows as links are followed
+        launch_rows += launches.erase(connection, ehr, id)  # first, so that no launch adds her row after we have looked
         if row := locked(connection, ehr, id):
             numbers.append(row.number)
             ids += {other for other, _ in linked(connection, row.number)}.difference(ids)
@@ -78,9 +79,8 @@ def erase(connection: Connection, ehr: str, patient_ids: Iterable[str]) -> tuple
     connection.execute(delete(schema.cards).where(schema.cards.c.patient.in_(numbers)))
     for table in (schema.entries, schema.quiet, schema.links):
         lost[table.name] = connection.execute(delete(table).where(table.c.patient.in_(numbers))).rowcount
-    lost["launches"] = sum(launches.erase(connection, ehr, id) for id in ids)
     blank_if_unused(connection, numbers)
-    return ids, lost
+    return ids, lost | {"launches": launch_rows}
 
 
 def lock_numbers(connection: Connection, numbers: Collection[int]) -> None:

@@ -7,10 +7,10 @@ from flask import Blueprint, Response, render_template, request, send_file, send
 from werkzeug.exceptions import HTTPException
 
 from cds_service.presentation import drawing, wording
+from cds_service.store.launches import LaunchEndedError
 from cds_service.web.pages import icons, typed_values
 from cds_service.web.site import Site
 from cds_service.web.smart.handle import HANDLE, Handle
-from cds_service.web.smart.session import SessionExpiredError
 from mappers.dates import Span
 
 _STATIC = Path(__file__).with_name("static")
@@ -47,8 +47,8 @@ def blueprint(site: Site) -> Blueprint:
     def asset(name: str) -> Response:
         return send_file(drawing.STYLESHEET) if name == drawing.STYLESHEET.name else send_from_directory(_STATIC, name)
 
-    @frame.app_errorhandler(SessionExpiredError)
-    def expired(error: SessionExpiredError) -> Response:
+    @frame.app_errorhandler(LaunchEndedError)
+    def expired(error: LaunchEndedError) -> Response:
         message = "Open oncocds again from the patient’s chart. Facts that were already stored are kept."
         way_back = Handle.parse(request.args.get(HANDLE, "")).sign_in_again(site)
         return page("notice", 403, title="This session has expired", message=message, way_back=way_back)

@@ -74,7 +74,7 @@ class LaunchContext:
         if kept and freshness == "recent" and time.time() - kept.read_at >= FRESH_SECONDS:
             kept = None
         self.person = kept.person if kept else PatientDetails.of(self.record.person, self.today)
-        self.entries = site.store.entries(self.session.tenant.base, self.person.ids)
+        self.entries = self._stored_entries()
         self.snapshot = kept if kept and kept.basis == self._basis() else self._assess()
 
     @property
@@ -91,8 +91,8 @@ class LaunchContext:
 
     def add_entries(self, entries: Sequence[ClinicianEntry]) -> None:
         """Store them, and assess again while the chart is in hand."""
-        self._store.add_entries(self.session.tenant.base, self.person.id, entries)
-        self.entries = self._store.entries(self.session.tenant.base, self.person.ids)
+        self._store.add_entries(self.session.tenant.base, self.person.id, entries, self.session.marker)
+        self.entries = self._stored_entries()
         self.snapshot = self._assess()
 
     @property
@@ -111,6 +111,9 @@ class LaunchContext:
     def link(self, endpoint: str, **values: Any) -> str:
         values.update(self.session.query)
         return url_for(endpoint, **values)
+
+    def _stored_entries(self) -> list[ClinicianEntry]:
+        return self._store.entries(self.session.tenant.base, self.person.ids, self.session.marker)
 
     def _basis(self) -> str:
         return digest((self.today, self._models, self.entries))

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from cds_service.web.site import Site, Tenant
 from cds_service.web.smart import browser
-from cds_service.web.smart.vault import Vault
+from cds_service.web.smart.vault import Vault, derive
 
 HANDLE = "s"  # the query parameter
 
@@ -35,8 +35,12 @@ class Handle:
     def secret(self, site: Site) -> str:
         return browser.cookie() or "" if self.in_cookie else browser.secret_without_cookie(site)
 
-    def vault(self, site: Site, secret: str) -> Vault:
-        return Vault(site.store, secret, str(self))
+    def prefix(self, secret: str) -> str:
+        """Starts the id of each row in its vault."""
+        return derive("prefix", secret, str(self))[:16].hex()
+
+    def vault(self, site: Site, secret: str, marker: str | None = None) -> Vault:
+        return Vault(site.store, secret, str(self), prefix=self.prefix(secret), marker=marker)
 
     def sign_in_again(self, site: Site) -> str | None:
         """The URL of a new launch, for a standalone one only. Inside an EHR's chart it could open another patient."""

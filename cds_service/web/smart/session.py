@@ -38,7 +38,7 @@ _SAVED_SECONDS = 2 * 24 * 3600  # longer than any day of assessment
 Writable = Literal["RiskAssessment", "ServiceRequest"]
 
 
-class SessionExpiredError(Exception):
+class SessionExpiredError(launches.LaunchEndedError):
     """The launch has ended, or belongs to another browser."""
 
 
@@ -48,7 +48,8 @@ class SaveError(Exception):
 
 class Session:
     def __init__(self, site: Site, tenant: Tenant, handle: Handle, secret: str, grant: Grant) -> None:
-        self._site, self._grant, self._vault = site, grant, handle.vault(site, secret)
+        self.marker = launches.marker_for(tenant.base, grant.patient_id, handle.prefix(secret))
+        self._site, self._grant, self._vault = site, grant, handle.vault(site, secret, self.marker)
         assert tenant.ehr.smart
         self.tenant, self.registration, self._standalone = tenant, tenant.ehr.smart, handle.standalone
         self.patient_id = grant.patient_id
@@ -140,8 +141,8 @@ class Session:
 
     def close(self) -> None:
         """Delete the tokens, and what was kept of the chart."""
-        self._vault.take(GRANT, Grant)
-        self.drop_snapshot()
+        with self._site.store.writing() as connection:
+            launches.end(connection, self.marker)
 
     def _receipt(self, resource: dict[str, Any]) -> tuple[Vault, str]:
         """Where it is noted that this content was sent, and under what name.
@@ -153,7 +154,7 @@ class Session:
         if resource["resourceType"] != "RiskAssessment":
             return self._vault, name
         ehr = self.tenant.base
-        return Vault(self._site.store, ehr, prefix=launches.prefix_for(ehr, self.patient_id)), name
+        return Vault(self._site.store, ehr, prefix=launches.prefix_for(ehr, self.patient_id), marker=self.marker), name
 
     def _create(self, resource_type: Writable, body: bytes, may_renew: bool = True) -> None:
         server = self.tenant.server
@@ -213,7 +214,8 @@ def current_session(site: Site) -> Session:
 def open_session(site: Site, tenant: Tenant, state: Handle, secret: str, grant: Grant) -> Session:
     """`state` is the handle of the sign-in. The EHR has seen that, so the session gets a new one."""
     handle = replace(state, id=browser.new_secret()[:22])
-    handle.vault(site, secret).put(GRANT, grant, grant.expires)
     session = Session(site, tenant, handle, secret, grant)
+    launches.put(site.store, session.marker, b"", grant.expires)
+    handle.vault(site, secret, session.marker).put(GRANT, grant, grant.expires)
     session.note_use()
     return session

@@ -21,18 +21,21 @@ def derive(*parts: str) -> bytes:
 
 
 class Vault:
-    """Named values. Without the secrets, a row can be neither found nor read."""
+    """Named values. Without the secrets, a row can be neither found nor read.
 
-    def __init__(self, store: Store, *keys: str, prefix: str = "") -> None:
-        self._store, self._keys, self._prefix = store, keys, prefix
+    With the `marker` of a launch, a write raises LaunchEndedError once that launch has ended.
+    """
+
+    def __init__(self, store: Store, *keys: str, prefix: str = "", marker: str | None = None) -> None:
+        self._store, self._keys, self._prefix, self._marker = store, keys, prefix, marker
         self._cipher = AESGCM(derive("cipher", *keys))
 
     def put(self, name: str, value: object, expires: int) -> None:
-        launches.put(self._store, self._id(name), self._seal(name, value), expires)
+        launches.put(self._store, self._id(name), self._seal(name, value), expires, self._marker)
 
     def claim(self, name: str, value: object, expires: int) -> bool:
         """Put it unless the name is taken. True for one caller only, whichever worker or host asks."""
-        return launches.claim(self._store, self._id(name), self._seal(name, value), expires)
+        return launches.claim(self._store, self._id(name), self._seal(name, value), expires, self._marker)
 
     def get(self, name: str, kind: type[Content]) -> Content | None:
         return self._open(name, launches.get(self._store, self._id(name)), kind)

@@ -309,7 +309,7 @@ def test_a_session_ends_with_its_token_and_is_then_deleted(client, launch, site,
     later(monkeypatch, 71)
     expired = client.get(address)
     assert expired.status_code == 403
-    assert upkeep.prune(site.store, None)["launches"] == 2  # the grant, and when it was last used
+    assert upkeep.prune(site.store, None)["launches"] == 3  # its marker, its grant, and when it was last used
     with site.store.engine.connect() as connection:
         assert connection.scalar(select(func.count()).select_from(schema.launches)) == 0
 
