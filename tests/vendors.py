@@ -18,14 +18,14 @@ def outcome(severity, code, text=""):
     return {"resourceType": "OperationOutcome", "issue": [{"severity": severity, "code": code, "diagnostics": text}]}
 
 
-def pdf(stream, pages=1):
-    packed = zlib.compress(stream)
+def pdf(stream, pages=1, pack=zlib.compress, filters=b"/FlateDecode"):
+    packed = pack(stream)
     font = b"<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>>>>>"
     return (
         b"%%PDF-1.4\n1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj\n2 0 obj<</Type/Pages/Kids[%s]/Count %d>>endobj\n"
         b"3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Contents 4 0 R/Resources%s>>endobj\n"
-        b"4 0 obj<</Filter/FlateDecode/Length %d>>stream\n%s\nendstream endobj\ntrailer<</Root 1 0 R>>"
-    ) % (b"3 0 R " * pages, pages, font, len(packed), packed)
+        b"4 0 obj<</Filter%s/Length %d>>stream\n%s\nendstream endobj\ntrailer<</Root 1 0 R>>"
+    ) % (b"3 0 R " * pages, pages, font, filters, len(packed), packed)
 
 
 def as_pdf(text):

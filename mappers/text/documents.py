@@ -2,10 +2,7 @@
 
 import base64
 import re
-import threading
-import zlib
 from collections.abc import Callable
-from contextlib import closing
 from email.message import Message
 from functools import lru_cache
 
@@ -15,16 +12,12 @@ from mappers.text.reader import LONGEST_TEXT
 
 LARGEST_PDF_MB = 10
 LARGEST_MARKUP_MB = 1
-MOST_PAGES = 60
-LARGEST_UNPACKED_MB = 20  # of a PDF's compressed streams, other than pictures
 
 _LONGEST_TYPE = 500  # characters of a content type that are read
-_PDF_STREAM = re.compile(rb"(?<!end)stream\r?\n")
 _CDA_ATTACHMENT = re.compile(r"<nonXMLBody[^<>]{0,200}>\s*<text ([^<>]{0,200}B64[^<>]{0,200})>([^<]*)")
 _CELL_END = "\ue000"  # it stands in for a tab, which the library would turn into a space
 _ROW_END = re.compile(rf"\n *{_CELL_END}+$|{_CELL_END}$", re.MULTILINE)  # no cell follows on the line
 _RTF_FONT = re.compile(r"\\f(?:charset)?\d+ ?")
-_PDFIUM = threading.Lock()  # it must not be called from two threads at once
 
 
 def to_text(content: bytes, content_type: str) -> str:
@@ -98,26 +91,9 @@ def _from_rtf(markup: str) -> str:
 
 
 def _from_pdf(content: bytes) -> str:
-    from pypdfium2 import PdfDocument
+    from mappers.text.pdf import pdf_text
 
-    _refuse_overpacked(content)
-    with _PDFIUM, closing(PdfDocument(content)) as document:
-        if len(document) > MOST_PAGES:
-            raise UnreadableError(f"too large: over {MOST_PAGES} pages")
-        return "\n".join(page.get_textpage().get_text_bounded() for page in document)
-
-
-def _refuse_overpacked(content: bytes) -> None:
-    """PDFium unpacks a stream whole, and a small one can grow a thousandfold each time that it was compressed."""
-    room = LARGEST_UNPACKED_MB << 20
-    for before, stream in zip(parts := _PDF_STREAM.split(content), parts[1:], strict=False):
-        while stream and not re.search(rb"/Subtype ?/Image", before[-300:]):
-            try:
-                stream = zlib.decompressobj().decompress(stream, room + 1)
-            except zlib.error:
-                break
-            if (room := room - len(stream)) < 0:
-                raise UnreadableError(f"too large: over {LARGEST_UNPACKED_MB} MB when unpacked")
+    return pdf_text(content)
 
 
 _FROM_MARKUP: dict[str, Callable[[str], str]] = {

@@ -1,11 +1,15 @@
 import base64
+import pickle
 import random
+import zlib
+from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from mappers.text import UnreadableError, read_report
 from mappers.text.documents import to_text
-from tests.vendors import pdf
+from tests.vendors import as_pdf, pdf
 
 LINES = ["DIAGNOSIS:", "Left breast, lumpectomy: Invasive ductal carcinoma.", "Tumor size: 21 mm", "Grade: 3"]
 
@@ -43,7 +47,6 @@ def test_each_format_gives_the_same_findings(content, content_type):
         (lambda: pdf(b"0 0 m 9 9 l S"), "application/pdf", "a scan with no text"),
         (lambda: PDF[:40], "application/pdf", "a broken or locked document"),
         (lambda: pdf(b"", pages=61), "application/pdf", "over 60 pages"),
-        (lambda: pdf(b" " * (21 << 20)), "application/pdf", "when unpacked"),
         (lambda: b" " * (2 << 20), "text/html", "over 1 MB"),
         (lambda: b"II*", "image/tiff", "not read"),
     ],
@@ -51,6 +54,46 @@ def test_each_format_gives_the_same_findings(content, content_type):
 def test_what_cannot_be_read_is_named(make, content_type, reason):
     with pytest.raises(UnreadableError, match=reason):
         to_text(make(), content_type)
+
+
+def spaces():
+    """300 MB of them, packed and never held."""
+    packer = zlib.compressobj()
+    return b"".join(packer.compress(b" " * (1 << 20)) for _ in range(300)) + packer.flush()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pdf(spaces(), pack=base64.a85encode, filters=b"[/ASCII85Decode/FlateDecode]"),
+        lambda: pdf(spaces(), pack=bytes, filters=b"/FlateDecode/Subtype/Image"),
+        lambda: pdf(b"BT /F 2 Tf " + b"(a)Tj " * 2_000_000 + b"ET"),
+        lambda: pdf(b"q Q " * 4_000_000, pages=60),
+    ],
+    ids=["ASCII85", "called a picture", "millions of letters", "slow"],
+)
+def test_a_small_pdf_that_costs_too_much_is_refused_and_the_next_is_read(make):
+    with pytest.raises(UnreadableError, match=r"over (250 MB|3 seconds)"):
+        to_text(make(), "application/pdf")
+    assert LINES[1] in to_text(PDF, "application/pdf")
+
+
+def test_each_pdf_gets_its_own_text_from_many_threads_and_after_an_interruption_or_a_kill(monkeypatch):
+    def read(number):
+        return int(to_text(as_pdf(str(number)), "application/pdf"))
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(pickle, "load", interrupt)
+        read(0)
+    assert read(1) == 1
+    [reader] = (child for child in psutil.Process().children() if "pdf_process" in str(child.cmdline()))
+    reader.kill()
+    reader.wait()
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(read, range(50))) == list(range(50))
 
 
 def test_damaged_documents_give_text_or_a_reason_that_quotes_nothing():
