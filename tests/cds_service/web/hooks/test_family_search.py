@@ -38,9 +38,8 @@ def test_as_a_prefetch(service, answer, topics):
 @pytest.mark.parametrize(("status", "stops"), [(400, False), (403, False), (404, False), (500, True), (None, True)])
 def test_as_a_search(status, stops):
     whole = record(YOUNG)
-    search = Search(
-        "familyHistory", Ehr(name="any", fhir_base=""), whole, Splitting(TODAY, int, float), with_labs=False
-    )
+    splitting = Splitting(TODAY, int, float, sample=lambda: None)
+    search = Search("familyHistory", Ehr(name="any", fhir_base=""), whole, splitting, with_labs=False, puts_off=True)
     search.begin()
     while not search.is_done:
         search.refuse(*next(iter(search.unfinished())), "it failed", status)
