@@ -12,7 +12,7 @@ from cds_service.pathways.case import Setup
 from cds_service.store.cards import StoredCard
 from cds_service.web.hooks.services import VIEW
 
-DIGITS = 9  # another machine's arithmetic may differ in the last places
+TOLERANCE = 1.5e-6  # estimates are kept to six places, and another processor may round the last one the other way
 _ON_A_CARD = ("topic", "action", "urgency", "summary", "reason", "because", "orders")
 _COMPARED = Verdict.__struct_fields__
 
@@ -33,9 +33,20 @@ def recompute(card: StoredCard) -> Iterator[tuple[Assessment, Assessment]]:
 
 def differences(then: Assessment, now: Assessment) -> dict[str, tuple[Any, Any]]:
     """Each part of the verdict that changed, by name, as it was and as it is."""
-    plain = msgspec.json.Decoder(float_hook=lambda text: round(float(text), DIGITS)).decode
-    parts = ((name, *(plain(msgspec.json.encode(_shown(a, name))) for a in (then, now))) for name in _COMPARED)
-    return {name: (was, is_now) for name, was, is_now in parts if was != is_now}
+    encode, plain = msgspec.json.encode, msgspec.json.decode
+    parts = ((name, *(plain(encode(_shown(each, name))) for each in (then, now))) for name in _COMPARED)
+    return {name: (was, is_now) for name, was, is_now in parts if not _agree(was, is_now)}
+
+
+def _agree(was: Any, is_now: Any) -> bool:
+    match was, is_now:
+        case float(), float():
+            return abs(was - is_now) <= TOLERANCE
+        case dict(), dict():
+            return was.keys() == is_now.keys() and all(_agree(was[key], is_now[key]) for key in was)
+        case list(), list():
+            return len(was) == len(is_now) and all(map(_agree, was, is_now))
+    return bool(was == is_now)
 
 
 def _shown(assessment: Assessment, part: str) -> object:

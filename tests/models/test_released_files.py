@@ -18,4 +18,6 @@ def test_a_released_file_gives_the_same_risks(folder, way):
     scored = model.study.score(
         read_table(folder / "patients.csv", model).table, model.load(folder / f"{way}.json").numbers
     )
-    assert scored.risk == pytest.approx(json.loads((folder / "risks.json").read_text())[way], rel=1e-9)
+    # That integral is in single precision. The release's own risks differ by 3 in ten million between processors.
+    tolerance = 2e-6 if folder.name == "radioiodine-response" else 1e-9
+    assert scored.risk == pytest.approx(json.loads((folder / "risks.json").read_text())[way], rel=tolerance)

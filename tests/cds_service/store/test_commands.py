@@ -60,11 +60,14 @@ def test_explain_uses_the_parameters_and_options_of_the_day(storage, tmp_path):
     store = service.site.store
     [patient], [row] = rows(store, schema.patients), rows(store, schema.cards)
     audit = json.loads(sealing.unseal(patient.key, row.audit))
-    audit["assessments"][0]["estimate"]["value"] += 0.001
 
     def tamper(content):
         run_sql(store, update(schema.cards).values(audit=sealing.seal(patient.key, json.dumps(content).encode())))
 
+    audit["assessments"][0]["estimate"]["value"] += 1e-6  # as another processor may round it
+    tamper(audit)
+    assert oncocds(tmp_path, "explain", card["uuid"]).endswith("the result is the same.\n")
+    audit["assessments"][0]["estimate"]["value"] += 1e-5
     tamper(audit)
     assert "DIFFERENT.\n  estimate was" in oncocds(tmp_path, "explain", card["uuid"], exit_code=1)
     tamper(audit | {"format": FORMAT + 1})
