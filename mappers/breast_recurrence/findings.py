@@ -54,6 +54,7 @@ FINDINGS = (
         fhir="Visit, completed referral, Procedure or new drug",
         latest="Oncology visit or treatment",
     ),
+    Input("suspected_since", "Earliest of several unanswered suspicions", "boolean", fhir="As for the latest"),
     Input("waiting_since", "Earliest of several unanswered recurrences", "boolean", fhir="Its first entry"),
     Input("oncology_visit", "Latest visit to oncology or a breast clinic", "boolean", fhir="Encounter or referral"),
     Input("on_treatment", "Latest chemotherapy, radiotherapy or targeted drug", "boolean", fhir="Procedure or drug"),

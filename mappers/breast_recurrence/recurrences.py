@@ -13,7 +13,7 @@ from mappers.chart import Chart
 from mappers.clinical.breast import imaging
 from mappers.clinical.breast.diagnoses import WORK_UP, may_be_same, spread, suspected_spread
 from mappers.clinical.cancers import SPREAD, has_recurred, primary_sites
-from mappers.clinical.oncology import first_of_each, suspicious_scans
+from mappers.clinical.oncology import first_of_each, first_unanswered, suspicious_scans, with_news
 from mappers.covariates import Covariate, Covariates, Point
 from mappers.dates import Span
 from mappers.fact import NOTHING, Fact, Found
@@ -72,6 +72,8 @@ class Recurrences:
             derived["later_cancer"] = covariates.from_report(later, "invasive")
         if self.suspected:
             derived["suspected_spread"] = covariates.known(True, self.suspected[-1])
+        if first := first_unanswered(self.suspected, cared_for):
+            derived["suspected_since"] = covariates.known(True, first)
         if self.unclaimed:
             facts = (each.fact for each in self.unclaimed)
             derived["metastasis_is_breast"] = covariates.unknown("the chart has another cancer too", *facts)
@@ -91,12 +93,12 @@ class Recurrences:
         return mark != LOCAL or not any(may_be_same(each.sides, self._cancer.sides) for each in clear)
 
     def _on_a_scan(self) -> Found:
-        """The first scan after the staging to suggest disease that no diagnosis accounts for."""
+        """The scans after the staging that tell of disease that no diagnosis accounts for."""
         if any(_site(fact)[0] == DISTANT for fact in self._coded):
             return NOTHING
         scans = suspicious_scans(self._chart, self._cancer.by + WORK_UP)
-        of_the_body = (scan for scan in scans if not scan.is_a("breast_mri") and self._is_unexplained(scan))
-        return Found([finding for scan in of_the_body if (finding := scan.finding("disease_suspected"))][:1], True)
+        news = with_news(scans.where(lambda scan: not scan.is_a("breast_mri") and self._is_unexplained(scan)))
+        return Found([finding for scan in news if (finding := scan.finding("disease_suspected"))], True)
 
     def _is_news(self, suspicion: Fact) -> bool:
         """Whether it may be this cancer's, and is neither the first staging of the nodes nor since confirmed."""

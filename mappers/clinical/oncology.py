@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from mappers.chart import Chart
 from mappers.clinical.cancers import is_for_another_cancer
-from mappers.dates import YEAR
+from mappers.dates import YEAR, Span
 from mappers.fact import Fact, Found, in_order
 from mappers.terminology.names import generic
 
@@ -15,9 +15,16 @@ DISTANT = ("lung_metastasis", "bone_metastasis", "other_distant_metastasis", "di
 _SITES = (*DISTANT[:2], "lymph_node_metastasis")
 RADIOTHERAPY = ("radiotherapy", "radiotherapy_phase")
 _SPECIALIST_DRUGS = ("antineoplastic_drug", "breast_chemotherapy", "breast_her2_therapy")
-_RESTARTED = timedelta(days=730)  # ours: a drug that ended longer ago than this is new again
+_RESTARTED = timedelta(days=730)  # ours: a drug or a finding that was last seen longer ago than this is new again
 CODED_LATE = timedelta(days=184)  # ours: a diagnosis is typed in again at visits for this long
 _SIGNED_LATE = timedelta(days=7)  # ours: between a visit and the entry of its diagnoses
+_ORGANS = {
+    "liver": r"liver|hepatic",
+    "lung": r"lung|pulmonary|pleura",
+    "abdomen": r"adrenal|periton|oment",
+    "brain": r"brain|cerebr|intracranial",
+    "bone": r"bone|bony|osseous|skelet|marrow|lytic|sclerotic|vertebra",
+}
 _DRUG_NAME = re.compile(r"[a-z]{7,}")
 _FOR_OTHER_ILLNESSES = re.compile(r"methotrex|hydroxy(urea|carb)|mercaptop|cream|topical|celecox|rituxi")
 
@@ -82,6 +89,32 @@ def suspicious_scans(chart: Chart, since: date) -> Found:
             else:
                 same.clear()
     return Found(in_order([report for same in still_open.values() for report in same]), reports.complete)
+
+
+def organs_in(scan: Fact) -> set[str]:
+    """Where a scan's words place the disease that it suggests."""
+    words = finding.quote.lower() if (finding := scan.finding("disease_suspected")) else ""
+    return {organ for organ, named in _ORGANS.items() if re.search(named, words)}
+
+
+def with_news(scans: Found) -> Found:
+    """Of the suspicious scans: the first, and those that show growth or another organ, or come after a long gap."""
+    news: list[Fact] = []
+    known: set[str] = set()
+    last = None
+    for scan in scans:
+        organs, day = organs_in(scan), scan.best_date
+        is_afresh = last and day and day.first - last.last > _RESTARTED
+        if not news or is_afresh or organs - known or scan.states("progression"):
+            news.append(scan)
+        known, last = known | organs, day
+    return Found(news, scans.complete)
+
+
+def first_unanswered(findings: Found, cared_for: Span | None) -> Fact | None:
+    """The first since a cancer team last saw or treated the patient, unless it is also the latest."""
+    waiting = findings.possibly_since(cared_for.first + timedelta(days=1)) if cared_for else findings
+    return waiting[0] if len(waiting) > 1 else None
 
 
 def specialist_treatment(chart: Chart, organ: str) -> Found:

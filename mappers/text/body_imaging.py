@@ -37,8 +37,9 @@ _CALLED_MALIGNANT = r"{probable_disease} (?:(?:an?|primary|lung|bronchogenic) )*
 _NOT_THE_CAUSE = r"{beside_it}(?: [a-z-]+){0,3} $"
 _SET_ASIDE = (
     r"{not_a_finding_of_disease}|\b(?:(?<!rather )than|over) (?:an? )?$|{patient_words} with(?: [a-z-]+){0,3} $"
+    r"|{taken_out}(?: (?!{another_matter}|{growing})[a-z0-9-]+){0,4} $"
 )
-_SET_ASIDE_AFTER = r"^[a-z ]{0,40} (?:unlikely|less likely)|^.*{sensitivity}"
+_SET_ASIDE_AFTER = r"^[a-z ]{0,40} (?:unlikely|less likely)|^.*{sensitivity}|^ (?:pulmonary )?calcification"
 _NOT_CANCER = r"^(?!.*metasta).*(?:recurrence of (?:[a-z]+ ){0,4}{benign_illness}|{benign_illness} recurrence)"
 # In "a lesion without fracture, suspicious for metastasis", only the fracture is denied.
 _END_OF_DENIAL = (

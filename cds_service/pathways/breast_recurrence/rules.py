@@ -62,6 +62,8 @@ def _for_suspected_spread(case: BreastCase) -> Advice | None:
     if not case.yes("suspected_spread") or case.since(day, "oncology_care"):
         return None
     when = case["suspected_spread"].when
+    if case.yes("suspected_since") and not case.since(first := case.day_of("suspected_since", day), "oncology_care"):
+        day = first
     overdue = when and (case.as_of - day).days > case.options.overdue_days
     return REFERRAL.but(
         urgency="critical" if overdue else "warning",

@@ -22,6 +22,13 @@ REFERRAL = Rule(
     firm=True,
     open_finding=True,
 )
+SUSPECTED = REFERRAL.but(
+    grounds="a scan{on} suggests metastasis or recurrence, with no oncology visit or treatment found since",
+    reason="An oncologist should confirm it or rule it out. Check the report's words. If a cancer team elsewhere has "
+    "this in hand, enter that.",
+    plain="A scan shows a finding that could be cancer. A cancer specialist should see you soon to check it.",
+    because=("suspected_spread", "oncology_care"),
+)
 
 _TYPED_LATE = timedelta(days=14)  # ours: a referral this long before an entry was for it
 _UNDER_CARE_MONTHS = 3  # ours: a team that is seeing or treating the patient knows of it
@@ -29,9 +36,21 @@ _UNDATED = timedelta(days=365)  # ours: care this recent answers an entry that h
 
 
 def referral(case: MetastasisCase) -> Iterator[Advice]:
-    found = case.day_of("metastasis", case.as_of - _UNDATED)
-    if case.since(found, "oncology_care") or case.is_recent("oncology_care", months=_UNDER_CARE_MONTHS):
+    if case.is_recent("oncology_care", months=_UNDER_CARE_MONTHS):
         return
-    is_late = (case.as_of - case.day_of("metastasis")).days > case.options.overdue_days
-    rule = REFERRAL.but(urgency="critical") if is_late else REFERRAL
-    yield rule.advice(case, found=found - _TYPED_LATE, on=case.on("metastasis"))
+    if _is_unanswered(case, "metastasis"):
+        yield _refer(case, REFERRAL, "metastasis")
+    elif _is_unanswered(case, "suspected_spread"):
+        yield _refer(
+            case, SUSPECTED, "suspected_since" if _is_unanswered(case, "suspected_since") else "suspected_spread"
+        )
+
+
+def _is_unanswered(case: MetastasisCase, finding: str) -> bool:
+    return case.yes(finding) and not case.since(case.day_of(finding, case.as_of - _UNDATED), "oncology_care")
+
+
+def _refer(case: MetastasisCase, rule: Rule, finding: str) -> Advice:
+    if (case.as_of - case.day_of(finding)).days > case.options.overdue_days:
+        rule = rule.but(urgency="critical")
+    return rule.advice(case, found=case.day_of(finding, case.as_of - _UNDATED) - _TYPED_LATE, on=case.on(finding))

@@ -10,7 +10,7 @@ from mappers.clinical import aspirates, thyroid
 from mappers.clinical.cancers import SPREAD, has_recurred, is_for_another_cancer, primary_sites
 from mappers.clinical.care import Care
 from mappers.clinical.common import event
-from mappers.clinical.oncology import CODED_LATE, DISTANT, first_of_each, spread_entries, suspicious_scans
+from mappers.clinical.oncology import CODED_LATE, DISTANT, first_of_each, spread_entries, suspicious_scans, with_news
 from mappers.clinical.staging import Staging
 from mappers.clinical.treated_thyroid import courses, thyroglobulin
 from mappers.covariates import Covariate, Covariates
@@ -193,18 +193,18 @@ def _progressing(chart: Chart) -> Found:
 
 
 def _suspicious_imaging(chart: Chart, healed: date, spread: Found) -> Covariate:
-    """The last scan to show progression, or else the first to show disease that no diagnosis accounts for."""
+    """The last scan to show progression, or with no diagnosis of spread, the last to tell of any more disease."""
     scans = suspicious_scans(chart, healed)
     if scans and _has_another_cancer(chart):
         scans = scans.where(
             lambda scan: (finding := scan.finding("disease_suspected")) and "thyroid" in finding.quote.lower()
         )
+    if not spread and (news := with_news(scans).latest):
+        return covariates.from_report(news, "progression" if news.states("progression") else "disease_suspected")
     grown = scans.where(lambda report: report.states("progression")).latest
     # A diagnosis that was entered since is the chart's record of the same finding.
     if grown and not (grown.best_date and spread.since(grown.best_date.first)):
         return covariates.from_report(grown, "progression")
-    if scans and not spread:
-        return covariates.from_report(scans[0], "disease_suspected")
     return covariates.absent(scans.complete)
 
 
