@@ -12,6 +12,7 @@ from cds_service.config.schema import ConfigError
 from cds_service.web.exchange import Exchange
 from cds_service.web.site import Site
 from mappers.reading.local_codes import likely_unmapped
+from mappers.terminology.codes import NAMED_TYPES
 from mappers.terminology.suggestions import suggest
 
 _SECONDS = (0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2, 4, 8)
@@ -36,7 +37,8 @@ def instrument(app: Flask, site: Site, folder: Path, token: bytes) -> None:
     MultiProcessCollector(registry)
     calls_of, seconds_of, cards_of = cache(calls.labels), cache(seconds.labels), cache(cards.labels)
 
-    suggest("Observation", "first call", site.settings.vocabulary)  # builds its tables once, and not in each worker
+    for kind in NAMED_TYPES:  # builds its tables once, and not in each worker
+        suggest(kind, "first call", site.settings.vocabulary)
 
     def count(answered: Exchange) -> None:
         route, service, ehr = answered.route, answered.service, answered.ehr

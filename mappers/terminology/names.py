@@ -8,6 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from mappers.terminology.sieve import Sieve
+
 FOLDER = Path(__file__).parents[1] / "valuesets" / "names"
 LONGEST_NAME = 200
 DRUG = "Medication"  # the type of a drug's name, whichever resource holds it
@@ -85,8 +87,9 @@ def drugs_named(text: str) -> frozenset[str]:
 
 
 @cache
-def _for_type(kind: str, is_coded: bool) -> list[Name]:
-    return [name for name in names() if kind in name.types and (name.also_coded or not is_coded)]
+def _for_type(kind: str, is_coded: bool) -> Sieve[Name]:
+    own = (name for name in names() if kind in name.types and (name.also_coded or not is_coded))
+    return Sieve((name, (name.plain, name.likely)) for name in own)
 
 
 @cache
@@ -97,7 +100,7 @@ def compiled(text: str) -> re.Pattern[str]:
 def recognised(kind: str, label: str, is_coded: bool) -> Iterator[tuple[Name, bool]]:
     """Each name that fits the label of this type of resource, and whether it does so plainly."""
     text = " ".join(label[:LONGEST_NAME].lower().split())
-    for name in _for_type(kind, is_coded) if text else ():
+    for name in _for_type(kind, is_coded).possible(text) if text else ():
         plain = name.plain and compiled(name.plain).search(text)
         match = plain or (name.likely and compiled(name.likely).search(text))
         if not match or (name.unless and compiled(name.unless).search(text)):

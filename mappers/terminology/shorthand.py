@@ -7,6 +7,7 @@ import msgspec
 
 from mappers.terminology import names
 from mappers.terminology.codes import value_sets
+from mappers.terminology.sieve import Sieve
 
 _WORD = re.compile(r"[^\W\d_]{3,}|[^\W_]+")  # FOBT1 is two words, and T4 is one
 _BRITISH = re.compile(r"a(?=e)|(?<=tumo)u|\bo(?=estr)|(?<=rrh)o(?=e)")
@@ -30,8 +31,10 @@ def _tables() -> _Tables:
 def spelt_out(label: str, kind: str = "Observation") -> str:
     """In lower case and American spelling, with no punctuation or abbreviation."""
     text = " ".join(_words(label[: names.LONGEST_NAME].replace("?", " query ")))
-    pattern, words = _abbreviations(kind == "Observation")
+    pattern, words, sieve = _abbreviations(kind == "Observation")
     text = _SHORTENED.sub(lambda found: _in_full(found[0]), text)
+    if not any(names.compiled(each).search(text) for each in sieve.possible(text)):  # far quicker than `pattern`
+        return text
     return pattern.sub(lambda found: words[(found.lastindex or 0) - 1], text).strip()
 
 
@@ -64,9 +67,11 @@ def _ordinary_words() -> frozenset[str]:
 
 
 @cache
-def _abbreviations(in_result: bool) -> tuple[re.Pattern[str], list[str]]:
+def _abbreviations(in_result: bool) -> tuple[re.Pattern[str], list[str], Sieve[str]]:
     table = ({} if in_result else _tables().abbreviations_outside_results) | _tables().abbreviations
-    return re.compile(r"\b(?:{})\b".format("|".join(f"({each})" for each in table.values()))), list(table)
+    any_one = re.compile(r"\b(?:{})\b".format("|".join(f"({each})" for each in table.values())))
+    singly = [rf"\b(?:{each})\b" for each in table.values()]
+    return any_one, list(table), Sieve((each, [each]) for each in singly)
 
 
 @cache

@@ -13,6 +13,7 @@ from mappers.quantity import Quantity
 from mappers.terminology import names
 from mappers.terminology.codes import Code, Terminology, value_sets
 from mappers.terminology.shorthand import spelt_out, telling
+from mappers.terminology.sieve import Sieve
 from mappers.terminology.units import ANALYTES, Units
 from mappers.terminology.vocabulary import Vocabulary
 
@@ -62,6 +63,11 @@ def tables() -> _Tables:
     return msgspec.toml.decode((names.FOLDER.parent / "suggestions.toml").read_bytes(), type=_Tables)
 
 
+@cache
+def _tests() -> Sieve[_Test]:
+    return Sieve((test, (test.pattern, test.mnemonic)) for test in tables().test)
+
+
 def suggest(kind: str, label: str, vocabulary: Vocabulary, results: Results = ()) -> Suggestion | None:
     """For the code of a resource of this type. `results` are some of those seen under it."""
     found: dict[str, Suggestion] = {}
@@ -103,7 +109,7 @@ def candidates(kind: str, label: str, terminology: Terminology) -> tuple[_Candid
     named = [each for each in _named(kind, text) or _named(kind, label) if not _is_ruled_out(each.concept, text)]
     alike = [_Candidate(each, "high") for each in _worded_alike(text, terminology)]
     if not named and kind in _TEST_TYPES:
-        hinted = (_hinted(test, text) for test in tables().test)
+        hinted = (_hinted(test, text) for test in _tests().possible(text))
         named = [each for each in hinted if each and (kind == "Observation" or each.confidence != "low")][:1]
     if not any(each.concept == "smoking_status" for each in named):  # "tobacco use" asks, and is also a diagnosis
         named += alike
