@@ -12,12 +12,14 @@ import random
 import tempfile
 from collections import defaultdict
 from contextlib import closing
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks import peers
 from benchmarks.calls import APART, GROUPS, LARGE, TYPICAL, Connection, new_calls, production, token
+from benchmarks.local_codes import SAMPLES, in_local_codes
 from benchmarks.measuring import print_table, timed
 
 HEADER = (
@@ -25,16 +27,25 @@ HEADER = (
     "x faster", "x faster with disk", "x floor with disk",
 )  # fmt: skip
 TOGETHER = "all but radioiodine"
-RUNS = (  # resources, calls in a turn, and turns for each group
-    (TYPICAL, 50, 5),
-    (TYPICAL, 1, 100),
-    (LARGE, 5, 2),
+CODES = {
+    "standard": lambda body: body,
+    "local": partial(in_local_codes, are_new=False),
+    "new local": partial(in_local_codes, are_new=True),
+}
+RUNS = (  # resources, the codes of their routine care, calls in a turn, and turns for each group
+    (TYPICAL, "standard", 50, 5),
+    (TYPICAL, "standard", 1, 100),
+    (LARGE, "standard", 5, 2),
+    (TYPICAL, "local", 50, 2),
+    (LARGE, "local", 5, 1),
+    (TYPICAL, "new local", 20, 1),
 )
 
 
-def measure(connections, size, turn, turns):
+def measure(connections, size, codes, turn, turns):
     """Milliseconds, by group and by service. The first turn only warms up."""
-    times, calls = defaultdict(lambda: defaultdict(list)), {group: new_calls(group, size) for group in GROUPS}
+    times = defaultdict(lambda: defaultdict(list))
+    calls = {group: map(CODES[codes], new_calls(group, size)) for group in GROUPS}
     for round in range(turns + 1):
         for group in GROUPS:
             bodies = [(body, token()) for body in islice(calls[group], turn if round else (turn + 4) // 5)]
@@ -69,9 +80,12 @@ def main():
         closing(Connection(floor_port)) as floor,
     ):
         connections = {"oncocds": ours, "no disk": no_disk, "HealthChain": theirs, "floor": floor}
-        for size, turn, turns in RUNS:
-            times = measure(connections, size, turn, turns)
-            title = f"{size:,} resources over HTTP, in turns of {turn}, median ms ({peers.HEALTHCHAIN})"
+        for size, codes, turn, turns in RUNS:
+            if codes != "standard" and not SAMPLES.exists():
+                print(f"Left out {codes} codes, which need the reference folder (set ONCOCDS_REFERENCE).")
+                continue
+            times = measure(connections, size, codes, turn, turns)
+            title = f"{size:,} resources, {codes} codes, in turns of {turn}, median ms ({peers.HEALTHCHAIN})"
             print_table(title, HEADER, [row(group, times[group]) for group in (TOGETHER, *GROUPS)])
 
 
