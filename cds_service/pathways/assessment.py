@@ -79,7 +79,7 @@ class Advice(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     because: tuple[str, ...]  # the covariates behind it: the card lists them, and returns if they change
     orders: tuple[Order, ...] = ()
     arranged: str = ""  # what has been ordered for it, in a sentence. Such advice is in hand, and draws no card
-    quiet_days: int = 90  # how long it stays away once overridden
+    quiet_days: int = 90  # how long it stays away once accepted or overridden
     firm: bool = False  # it rests on what was found and on no estimate, so it stands though another read failed
     open_finding: bool = False  # it follows up an abnormal finding, which no click may lose
     routine: bool = False  # a referral silences it

@@ -57,8 +57,7 @@ def quieted(card: Audit, answer: CardOutcome) -> Iterator[Shown]:
     passed_over = {topic for uuid, topic in card.suggestions.items() if uuid not in answer.suggestions}
     explained = answer.outcome == "overridden" and bool(answer.reason or answer.comment.strip())
     for item in card.shown if card.by_clinician else ():
-        to_be_signed = answer.outcome == "accepted" and (item.orders or item.topic in card.suggestions.values())
-        if answer.reason == LATER or to_be_signed or (item.open_finding and not explained):
+        if answer.reason == LATER or (item.open_finding and not explained):
             item = replace(item, quiet_days=min(item.quiet_days, BRIEFLY_DAYS))
         if not answer.suggestions or (taken.issuperset(item.orders) and item.topic not in passed_over):
             yield item

@@ -96,7 +96,7 @@ def test_answered_advice_stays_away_for_its_time_unless_its_facts_change(service
         for advice in (item for item in assessment.advice if item.topic in on_a_card):
             assert advice.topic in pathway.topics, "add it to the pathway's `topics`"
             ours = advice.topic, advice.urgency
-            quiet_days = 1 if accepting and (advice.open_finding or advice.orders) else advice.quiet_days
+            quiet_days = 1 if accepting and advice.open_finding else advice.quiet_days
             for days in {quiet_days // 2, quiet_days - 1}:
                 assert ours not in list(showing(service, resources, days))[1], f"back after {days} days"
             due, shown = showing(service, resources, quiet_days)
@@ -217,21 +217,7 @@ def test_only_an_override_with_a_reason_quiets_an_open_finding_for_over_a_day(se
     tell(service, *map(answer, service.cards(finding) + service.cards(reminder)))
     assert not service.cards(finding)
     assert bool(days_later(service, 1).cards(finding)) == brief
-    assert bool(days_later(service, 20).cards(reminder)) == (answer is accepted)
-
-
-@pytest.mark.parametrize("name", NAMES)
-def test_accepted_advice_is_back_the_next_day_unless_its_order_was_signed(service, name):
-    resources = example(name)
-    cards = service.cards(view(resources))
-    tell(service, *map(accepted, cards))
-    offered = {topic for card in cards for topic in service.site.store.card(card["uuid"]).audit.suggestions.values()}
-    drafts = [each["actions"][0]["resource"] for card in cards for each in card.get("suggestions", ())]
-    as_signed = {"status": "active", "intent": "order", "authoredOn": str(TODAY)}
-    signed = [draft | as_signed | {"id": f"signed-{place}"} for place, draft in enumerate(drafts)]
-    due, shown = ({topic for topic, _ in some} for some in showing(service, resources, 1))
-    assert offered & shown == offered & due
-    assert offered.isdisjoint(topic for topic, _ in list(showing(service, resources + signed, 1))[1])
+    assert not days_later(service, 20).cards(reminder)
 
 
 def test_accepting_one_of_an_advices_two_orders_leaves_the_other():
