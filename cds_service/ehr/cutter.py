@@ -24,9 +24,8 @@ class Cutter:
     Otherwise only a part that is read to its end proves anything, so they are read again.
     """
 
-    def __init__(self, url: str, whole: Chain, parameter: str, today: date) -> None:
-        self._url, self._whole, self.parameter = url, whole, parameter
-        self.timeline = Timeline(today.toordinal())
+    def __init__(self, url: str, whole: Chain, parameter: str, timeline: Timeline) -> None:
+        self._url, self._whole, self.parameter, self.timeline = url, whole, parameter, timeline
         self._made = 0
 
     def cut(self, chain: Chain, sample: Timeline | None, backlog: float, lanes: int) -> None:

@@ -33,6 +33,7 @@ from mappers.reading.record import INDIRECT, ChartError, Gap, Record
 
 MOST_REFERENCES = 200  # of each type
 _RESULTS = frozenset({*BY_TYPE["Observation"], OTHER_RESULTS})
+_ADDS_TO = {"documents": "reports", OTHER_RESULTS: "labs"}  # the optional searches that may hold a finding
 # When one of these has ended, the record may call for more.
 _STAGES = ({"patient"}, ESSENTIAL, {"reports"}, {"documents"}, DRUGS, _RESULTS, SEARCHES.keys())
 
@@ -117,6 +118,9 @@ class Fetch:
             return self._is_idle()
 
         self._run(is_done)
+        for key in (search.key for search in self._made if search.key in _ADDS_TO):
+            if key in self._record.broken and self._is_needed(key):
+                self._record.fail(_ADDS_TO[key], self._record.failures[key])
 
     def essentials(self) -> None:
         """The patient and the conditions, which decide the models that apply."""
@@ -185,6 +189,15 @@ class Fetch:
         if not any(map(self._is_worth_asking, OPTIONAL)):
             return False
         return bool((sent or has_cancer(record, as_of)) and queries_needed(record, settings, as_of, models))
+
+    def _is_needed(self, key: str) -> bool:
+        """Whether a call waits for this search, and is incomplete if it breaks off.
+
+        One that may hold a finding is spared only beside a prefetch, on a server that has yet to answer it.
+        """
+        if key in _ADDS_TO:
+            return key in self._record.sent or any(search.key == _ADDS_TO[key] for search in self._made)
+        return key in QUERIES
 
     def _is_open(self, query: str) -> bool:
         return query in self._first_pages or query not in self._record.answered
@@ -315,8 +328,8 @@ class Fetch:
             yield from (_Page(search, walk, chain) for walk, chain in search.unfinished() if not chain.is_reading)
 
     def _receive(self) -> None:
-        """Takes the answers that come next. Optional searches are not waited for alone once half the time has gone."""
-        is_optional = bool(self._searches) and self._have_ended(QUERIES)
+        """Takes the answers that come next. Searches that are not needed get only half the time when left alone."""
+        is_optional = bool(self._searches) and not any(map(self._is_needed, self._searches))
         seconds = max(self._budget.seconds - (self._optional_until if is_optional else 0), 0)
         done = wait(self._reads, seconds, FIRST_COMPLETED).done
         for future in done:

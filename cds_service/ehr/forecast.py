@@ -19,14 +19,18 @@ _MOST_GUESSED = 100  # pages
 
 
 class Timeline:
-    """What all the pages of one search have shown, day by day. Days are ordinals."""
+    """What all the pages of one search have shown, day by day. Days are ordinals.
 
-    def __init__(self, today: int) -> None:
+    `is_sorted` says that the server is known to sort its pages.
+    """
+
+    def __init__(self, today: int, is_sorted: bool) -> None:
+        self._is_sorted = is_sorted
         self._days = range(today + 1 - _DAYS, today + 1)
         self._found = np.zeros(_DAYS)
         self._is_read = np.zeros(_DAYS, dtype=bool)  # if the pages are in the order that they seem to be
         self._ups = self._downs = 0  # the steps from one result to the next
-        self._first_page: range | None = None
+        self._first_page: tuple[slice, int] | None = None  # the days between its ends, and its results
         self._pages_overlap = False
 
     @property
@@ -38,7 +42,7 @@ class Timeline:
         fewer, more = sorted((self._ups, self._downs))
         if fewer <= max(more / 4, 2):
             return 1 if self._ups > self._downs else -1
-        return 0 if self._pages_overlap else -1
+        return 0 if self._pages_overlap and not self._is_sorted else -1
 
     def days_of(self, chain: Chain) -> range:
         return self._days[self._place(chain.start, chain.end)]
@@ -46,11 +50,11 @@ class Timeline:
     def note(self, chain: Chain, days: list[int], new: list[int]) -> None:
         """The days of a page in their order, and of those of its results that had not come before."""
         direction = self.direction
+        np.add.at(self._found, np.clip(np.array(new, dtype=int) - self._days.start, 0, _DAYS - 1), 1)
         if days:
-            self._note_order(days, new)
+            self._note_order(days)
         if self.direction != direction:
             self._is_read[:] = False
-        np.add.at(self._found, np.clip(np.array(new, dtype=int) - self._days.start, 0, _DAYS - 1), 1)
         if not chain.next_url:
             self._is_read[self._place(chain.start, chain.end)] = True
         elif self.direction:
@@ -58,16 +62,17 @@ class Timeline:
             read = (chain.start, newest + 1) if self.direction > 0 else (oldest, chain.end)
             self._is_read[self._place(*read)] = True
 
-    def _note_order(self, days: list[int], new: list[int]) -> None:
+    def _note_order(self, days: list[int]) -> None:
         self._ups += sum(a < b for a, b in pairwise(days))
         self._downs += sum(a > b for a, b in pairwise(days))
         if self._first_page is None:
-            self._first_page = range(*_ends(days))
-            # Until more is known, a first page of over a year is in no order, and one of long ago is the oldest.
-            self._pages_overlap = len(self._first_page) > _YEAR
-            self._ups += self._days.stop - self._first_page.stop > 5 * _YEAR
-        else:
-            self._pages_overlap |= sum(day in self._first_page for day in new) > len(days) / 2
+            oldest, newest = _ends(days)
+            self._first_page = self._place(oldest + 1, newest), len(days)
+            # Until more is known, a first page of long ago is the oldest, and one of over a year is in no order.
+            self._ups += self._days.stop - newest > 5 * _YEAR
+            self._pages_overlap = newest - oldest > _YEAR
+        inner_days, size = self._first_page
+        self._pages_overlap |= self._found[inner_days].sum() > 1.5 * size
 
     def forecast(self, chain: Chain, sample: "Timeline | None") -> Counts:
         """The results on each of the chain's days: those that have been found, and those that are likely."""

@@ -1,6 +1,6 @@
 """The pages of a search: how one leads to the next, and what is noted of the resources on them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from math import ceil, inf
@@ -26,6 +26,9 @@ class Chain:
         self.is_reading = False
         self.total: int | None = None
         self.count = 0
+        self.is_miscounted = False  # it had more results than the server said
+        self._ids: set[Id] = set()
+        self._has_shifted = False  # a result came on two pages, so another may have come on none
         self.urls: set[str] = set()
         self.expected = 1.0  # the pages still to come, as last counted or guessed
         self.already_read = 0  # the results that its parent brought, if those seem to be all
@@ -57,17 +60,22 @@ class Chain:
     def holds(self, day: int, margin: int = 0) -> bool:
         return (self.start or 0) - margin <= day < (self.end or inf) + margin
 
-    def advance(self, page: fhir.Page, found: int) -> str | None:
-        """Returns why the chain cannot be read to its end, if so."""
+    def advance(self, page: fhir.Page, ids: Collection[Id]) -> str | None:
+        """Takes a page with these results. Returns why the chain cannot be read whole, if so."""
         self.urls.add(self.next_url or "")
-        self.count += found
+        self.count += len(ids)
+        self._has_shifted |= not self._ids.isdisjoint(ids)
+        self._ids.update(ids)
         link = page.following
         self.next_url = link.url if link else None
         if self.total is None and (page.total or 0) > self.count:  # some servers count only the page
             self.total = page.total
+        self.is_miscounted |= len(self._ids) > (self.total or inf) or len(ids) > (page.total or inf)
         self.expected = ceil(self.pages_left or 1)
         if self.next_url:
             return "its pages do not end" if self.next_url in self.urls or len(self.urls) >= MOST_PAGES else None
+        if self._has_shifted and len(self._ids) != self.total:
+            return "its pages changed while they were read"
         return Gap.CUT_SHORT if link or (page.total or 0) > self.count else None
 
     def unfinished(self) -> Iterator["Chain"]:

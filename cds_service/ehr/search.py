@@ -92,7 +92,8 @@ class Search:
 
     def refuse(self, walk: Walk, chain: Chain, reason: str, status: int | None) -> None:
         lacks_category = status == 403 and "category" not in walk.url and "code=" in walk.url  # as a scope may demand
-        not_understood = not chain.urls and (status in _NOT_UNDERSTOOD or lacks_category)
+        lacks_modifier = status == 500 and ":not=" in walk.url  # which some servers take for a fault of their own
+        not_understood = not chain.urls and (status in _NOT_UNDERSTOOD or lacks_category or lacks_modifier)
         if chain is not walk.whole:
             walk.drop(chain)
             walk.recover()
@@ -123,7 +124,7 @@ class Search:
         if codes := dialect.codes_in(walk.url):
             if any(each.codes and each.codes.isdisjoint(codes) for each in resources):
                 others = (other for other in self._walks if "&code=" in other.url and other is not walk)
-                if any(_ids(other) == _ids(walk) for other in others):
+                if walk.first_page and any(_ids(other) == _ids(walk) for other in others):
                     self._walks.remove(walk)
             elif walk.url in self._seldom_read and len(whole.urls) == 1:  # later, it may stand in for the others
                 self._walks.remove(walk)

@@ -1,8 +1,9 @@
 """Which pages of a search are still to be read. A long search is cut by date into parts that run side by side.
 
 A date filter drops what has no date, and a server may ignore it. So the search's own chain of pages goes on after
-the parts, unless they are shown to hold everything: by a total, or by being cut at the instant of the last update.
-Parts by `date` never prove themselves, since a server may put a period that spans two of them in neither.
+the parts, unless they are shown to hold everything: by a total, or at Oracle by being cut at the time of last update.
+Elsewhere some results may lack that time. Parts by `date` never prove themselves, since a server may put a period that
+spans two of them in neither.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -47,6 +48,7 @@ class Walk:
         self._taken: set[int] = set()  # by content, so that a second version of a resource is kept
         self._cutters: list[Cutter] = []  # the one in use, then any to fall back on
         self._lookups: list[Chain] = []  # for what the parts lack
+        self._totals_hold = True  # until a chain has more than its own
         self._further = self._further_filters()
         self._count = Chain(url + _COUNT) if splitting.profile == "standard" else None  # until it is answered
 
@@ -56,12 +58,12 @@ class Walk:
         if not whole.next_url or not whole.is_covered:
             return not whole.next_url
         if whole.total is not None:
-            return len(self._elsewhere | self._in_parts) == whole.total
-        return self._drops_nothing and not self._count and self._elsewhere <= self._in_parts
+            return self._totals_hold and len(self._elsewhere | self._in_parts) == whole.total
+        return self._drops_nothing and self._elsewhere <= self._in_parts
 
     @property
     def _drops_nothing(self) -> bool:
-        return self._cutters[0].parameter == BY_UPDATE
+        return self._splitting.profile == "oracle" and self._cutters[0].parameter == BY_UPDATE
 
     @property
     def timeline(self) -> Timeline | None:
@@ -89,7 +91,7 @@ class Walk:
                 self.whole.total = page.total
             return [], None
         if is_whole and not chain.urls and not page.following:  # as most are, so nothing is decoded twice
-            return entries, chain.advance(page, len(entries))
+            return entries, chain.advance(page, range(len(entries)))
         of_kind = {entry: each for entry in entries if (each := listed(entry)).resource_type in (self._kind, "")}
         matches = list(of_kind.values())
         if chain in self._lookups:  # a complaint about one of these is no fault in the search
@@ -99,7 +101,9 @@ class Walk:
         (self._in_parts if chain.parent else self._elsewhere).update(each.id for each in matches)
         if not chain.parent:
             self._undated.update(each.id for each in matches if not each.day(BY_DATE))
-        if (fault := chain.advance(page, len(matches))) and is_whole:
+        fault = chain.advance(page, [each.id for each in matches])
+        self._totals_hold &= not chain.is_miscounted
+        if fault and is_whole:
             return new, fault
         if is_whole and len(chain.urls) == 1:
             self.first_page, self._cutters = matches, self._choose_cutters(matches)
@@ -121,27 +125,25 @@ class Walk:
             self._lookups.remove(chain)
 
     def _ignores_filter(self, chain: Chain, matches: list[Listed]) -> bool:
-        if chain.parent:
-            days = filter(None, (each.day(self._cutters[0].parameter, periods=False) for each in matches))
-            return not all(chain.holds(day, _TIME_ZONES) for day in days)
+        if chain.parent:  # a few may stray: Oracle's filter passes over minor updates
+            days = [day for each in matches if (day := each.day(self._cutters[0].parameter, periods=False))]
+            return bool(chain.next_url) and sum(not chain.holds(day, _TIME_ZONES) for day in days) > len(days) / 2
         if self.url + _UNDATED in chain.urls:
             return any(each.day(BY_DATE, periods=False) for each in matches)
         return bool(chain.next_url) and not 0 < (chain.total or 0) < (self.whole.total or 0)
 
     def _choose_cutters(self, first_page: list[Listed]) -> list[Cutter]:
         """None beside a site's own filter on dates, since Oracle takes no third."""
-        today, profile, is_counted = self._splitting.today, self._splitting.profile, self.whole.total is not None
+        today, profile = self._splitting.today.toordinal(), self._splitting.profile
         is_dated = self._kind in _DATED and f"{BY_DATE}=" not in self.url and BY_UPDATE not in self.url
-        if not is_dated or not (self._splitting.is_ours or is_counted):
+        if not is_dated or not (self._splitting.is_ours or self.whole.total):
             return []
-        by_date, by_update = (Cutter(self.url, self.whole, each, today) for each in (BY_DATE, BY_UPDATE))
-        updates = {each.day(BY_UPDATE) for each in first_page}
-        if None in updates or profile == "epic":
+        by_date, by_update = (
+            Cutter(self.url, self.whole, each, Timeline(today, profile == "oracle")) for each in (BY_DATE, BY_UPDATE)
+        )
+        if profile == "epic" or not all(each.day(BY_UPDATE) for each in first_page):
             return [by_date]
-        # Every resource has the time of its last update, but on a chart that was loaded at once it tells none apart.
-        is_bulk_load = len(updates) == 1 < len({each.day(BY_DATE) for each in first_page})
-        aids = (is_counted, profile == "standard")  # to cutting by date: a total, and filters for that and the undated
-        return [by_date, by_update] if all(aids) or (is_bulk_load and any(aids)) else [by_update, by_date]
+        return [by_update, by_date] if profile == "oracle" else [by_date, by_update]
 
     def _cut(self, chain: Chain, matches: list[Listed], new: list[Listed]) -> None:
         if not self._cutters or chain.was_cut or (chain.next_url and len(matches) < _SMALLEST_PAGE):
@@ -164,30 +166,31 @@ class Walk:
         whole = self.whole
         if not whole.was_cut or self.is_done:
             return
-        if not self._falls_short():
+        if (falls_short := self._falls_short()) is False:
             self._lookups = []
-        elif not self._lookups:
+        elif falls_short and not self._lookups:
             self._try_another_way()
 
     def _try_another_way(self) -> None:
         whole = self.whole
+        if whole.parts and whole.is_covered and not (whole.total or self._count or self._drops_nothing):
+            del self._cutters[1:]  # other parts would prove no more than these
         if whole.parts or len(self._cutters) == 1:
             self._lookups = [Chain(self.url + each) for each in next(self._further, ())]
         if not self._lookups and len(self._cutters) > 1 and not (whole.parts and any(whole.unfinished())):
             del self._cutters[0]
-            if whole.total is None:  # the new parts must show by themselves that their filter drops nothing
-                self._in_parts.clear()
             whole.start_over()
             self._cut(whole, self.first_page, self.first_page)
 
-    def _falls_short(self) -> bool:
+    def _falls_short(self) -> bool | None:
+        """None while some part's size is unknown."""
         whole = self.whole
         if not whole.parts or whole.is_covered:
             return True
         if whole.total is None:
             return not self._drops_nothing
         sizes = [part.size for part in whole.parts]
-        return None not in sizes and sum(filter(None, sizes)) + len(self._undated) < whole.total
+        return None if None in sizes else sum(filter(None, sizes)) + len(self._undated) < whole.total
 
     def _further_filters(self) -> Iterator[Sequence[str]]:
         """In lots, of which each is tried only if those before it were not enough. An empty one means not yet."""

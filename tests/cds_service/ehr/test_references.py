@@ -1,4 +1,4 @@
-"""What reports refer to, and the optional searches: each adds to a chart, and none can make it incomplete."""
+"""What reports refer to, and the optional searches, which a site need not offer."""
 
 import pytest
 
@@ -119,13 +119,38 @@ def test_cytology_alone_brings_the_searches_of_the_pathway_that_it_calls_for(car
 
 
 @pytest.mark.parametrize("step", [403, 500, stall])
-def test_an_optional_search_that_fails_changes_nothing(step, cards):
+def test_beside_a_prefetch_an_optional_search_that_fails_changes_nothing(step, cards):
     with FhirStub(example("breast-high-risk")) as ehr:
         whole = cards(ehr, None)
         for part in ("DocumentReference", "Encounter", "category:not"):
             ehr.script(part, step)
         assert cards(ehr, QUERIES, seconds=3) == whole
     assert paths(ehr, "DocumentReference")
+
+
+@pytest.mark.parametrize(("part", "unread"), [("DocumentReference", "reports"), ("category:not", "laboratory results")])
+@pytest.mark.parametrize("step", [503, stall])
+def test_a_search_that_may_hold_a_finding_does_not_break_off_in_silence(part, unread, step, cards):
+    with FhirStub(example("bowel-positive-fit")) as ehr:
+        ehr.script(part, step)
+        said = cards(ehr, seconds=1.5)
+    assert f"ould not read {unread}" in said and "partly read" in said
+
+
+@pytest.mark.parametrize(("part", "step"), [("DocumentReference", 403), ("category:not", 500), ("Encounter", 503)])
+def test_a_chart_is_complete_without_its_visits_or_a_search_that_is_not_offered(part, step, cards):
+    with FhirStub(example("bowel-positive-fit")) as ehr:
+        ehr.script(part, step)
+        assert cards(ehr) == cards(ehr, None)
+
+
+@pytest.mark.parametrize("keys", [(), QUERIES])
+def test_documents_that_have_begun_to_come_are_waited_for(keys, cards):
+    person, *rest = example("breast-high-risk")
+    note = {"resourceType": "DocumentReference", "subject": {"reference": f"Patient/{person['id']}"}}
+    with FhirStub([person, *rest, *(note | {"id": f"d{n}"} for n in range(51))]) as ehr:
+        ehr.script("offset=50", stall)
+        assert "ould not read reports" in cards(ehr, keys, seconds=1.5)
 
 
 def test_an_optional_key_that_is_malformed_or_an_error_changes_nothing(cards):

@@ -160,11 +160,68 @@ def test_a_total_that_is_given_only_if_asked_spares_paging_through():
     assert len(ids(record)) == 1000 and trips <= 8
 
 
-def test_such_a_total_shows_that_a_result_has_no_time_of_update():
+@pytest.mark.parametrize("counts", ["if asked", False])
+def test_a_result_with_no_time_of_update_is_found(counts):
     chart = [*(each | {"meta": {"lastUpdated": each["effectiveDateTime"]}} for each in results("even", 400)), SODIUM]
-    with FhirStub(chart, page_size=20, counts="if asked") as ehr:
+    with FhirStub(chart, page_size=20, counts=counts) as ehr:
         record, _ = read_labs(ehr)
     assert len(ids(record)) == len(chart)
+
+
+def test_totals_that_are_too_low_prove_nothing():
+    """The parts add up to the search's total, though they lack the undated result."""
+
+    def one_short(_, answer):
+        return answer[0], answer[1] | {"total": max(answer[1]["total"] - 1, 0)}
+
+    chart = [*results("even", 400), SODIUM]
+    with FhirStub(chart, page_size=20) as ehr:
+        record, _ = read_labs(ehr, "epic", one_short)
+    assert len(ids(record)) == len(chart)
+
+
+@pytest.mark.parametrize("counts", [True, False])
+def test_pages_that_repeat_one_result_in_place_of_another_are_incomplete(counts):
+    chart = results("one day", 30)
+    with FhirStub([*chart[:20], chart[19], *chart[21:]], page_size=20, counts=counts) as ehr:
+        record, _ = read_labs(ehr)
+    assert record.failures == {"labs": "its pages changed while they were read"}
+
+
+def test_a_result_that_is_filed_between_two_pages_does_no_harm_where_the_total_is_met():
+    chart = results("one day", 30)
+    with FhirStub(chart, page_size=20) as ehr:
+
+        def file_one(_, answer):
+            ehr.resources = [SODIUM, *chart]
+            return answer[0], answer[1] | {"total": 30}
+
+        record, _ = read_labs(ehr, spoil=file_one)
+    assert not record.failures and len(ids(record)) == 30
+
+
+def test_minor_updates_that_oracles_filter_passes_over_cost_no_paging_through():
+    def annotated(_, answer):
+        touched = {"meta": {"lastUpdated": "2026-02-03T10:00:00Z"}}
+        found = (each["resource"] for each in answer[1].get("entry", ()))
+        entries = [{"resource": each | touched if each["id"].endswith("77") else each} for each in found]
+        return answer[0], answer[1] | {"entry": entries}
+
+    with OracleStub(results("even", 1000), page_size=20) as ehr:
+        record, trips = read_labs(ehr, "oracle", annotated)
+    assert len(ids(record)) == 1000 and trips <= 8
+
+
+@pytest.mark.parametrize(("shape", "size", "most"), [("even", 600, 4), ("chemotherapy", 2000, 9)])
+@pytest.mark.parametrize("seed", range(3))
+def test_oracles_pages_are_taken_as_sorted_though_what_is_on_each_is_not(shape, size, most, seed):
+    def shuffled(path, answer):
+        random.Random(path).shuffle(answer[1].get("entry", []))
+        return answer
+
+    with OracleStub(results(shape, size, seed)) as ehr:
+        record, trips = read_labs(ehr, "oracle", shuffled)
+    assert len(ids(record)) == size and trips <= most
 
 
 def test_with_no_total_the_haemoglobins_show_where_the_other_results_are_bunched():
@@ -187,8 +244,8 @@ def test_a_filter_that_silently_finds_nothing_proves_nothing(updated, size):
     chart = results("even", size)
     chart = [each | {"meta": {"lastUpdated": updated or each["effectiveDateTime"]}} for each in chart] + [SODIUM]
     nothing = 200, {"resourceType": "Bundle"}
-    with FhirStub(chart, page_size=20, counts=False, ignores=["date:missing"]) as ehr:
-        record, _ = read_labs(ehr, spoil=lambda path, answer: nothing if "_lastUpdated" in path else answer)
+    with FhirStub(chart, page_size=20, counts=False) as ehr:
+        record, _ = read_labs(ehr, "oracle", lambda path, answer: nothing if "_lastUpdated" in path else answer)
     assert len(ids(record)) == len(chart)
 
 
