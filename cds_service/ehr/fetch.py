@@ -132,7 +132,7 @@ class Fetch:
         self._run(lambda: self._have_ended(queries))
 
     def read(self, references: Iterable[str], *kinds: str) -> None:
-        """Those of these types, each once. One that cannot be read leaves only its own facts unknown."""
+        """Those of these types, each once. One that is refused leaves only its own facts unknown."""
         self._refer(references, kinds)
         self._run(self._has_every_reference)
 
@@ -158,7 +158,7 @@ class Fetch:
             return
         if not self._lacks_nothing(settings, models):  # which is usual, and spares asking which models apply
             self._start(queries_needed(record, settings, as_of, models))
-        if self._lanes and self._budget.seconds:
+        if self._lanes:
             self._plan_further(self._lanes.server.ehr, settings, as_of, models)
 
     def _put_off(self) -> list[Search]:
@@ -362,13 +362,23 @@ class Fetch:
             body, headers = future.result()
         except FetchError as error:
             self._record.refused[url] = self._describe(error)
+            if error.is_passing:
+                self._miss(reference, self._describe(error))
             return
         if entry := attachment_entry(url, body, headers) if kind == "Binary" else resource_entry(kind, body):
             self._record.add_entries([entry])
         else:
             self._record.refused[url] = f"the server's answer is not a {kind}"
 
+    def _miss(self, reference: _Reference, reason: str) -> None:
+        """A report's text or result that another call may well get. The finding in it must not just go unsaid."""
+        if reference.kind in ("Binary", "Observation"):
+            self._record.fail("reports", reason)
+
     def _give_up(self, reason: str) -> None:
+        for read in (*self._references, *self._reads.values()):
+            if isinstance(read, _Reference):
+                self._miss(read, reason)
         for search in self._searches.values():
             search.fail(reason)
         for future in self._reads:

@@ -19,6 +19,7 @@ MOST_REDIRECTS = 3
 SILENCE_SECONDS = 120  # for which a server may send nothing, however long the budget
 FHIR_JSON = "application/fhir+json"
 TOO_SLOW = "the server was too slow"
+_NO_ROOM = "too many large charts are being read at once"
 _PAUSES = (0.0, 0.1)  # before each retry; the first is often for a pooled connection that the server had closed
 _TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
 _LARGEST_ERROR_BODY = 1 << 16
@@ -36,6 +37,11 @@ class FetchError(Exception):
         self.status = status
         self.retry_after = retry_after  # None where another try would not help; 0 where the server named no wait
         self.body = body  # the server's own words, which may name a patient
+
+    @property
+    def is_passing(self) -> bool:
+        """Whether it comes of the moment. A 500 that outlasts the retries is taken to come of what was asked for."""
+        return (self.retry_after is not None and self.status != 500) or str(self) in (TOO_SLOW, _NO_ROOM)
 
 
 class UnnamedAddressError(FetchError):
@@ -84,7 +90,7 @@ class Budget:
         if self._whole:
             self._whole.spend(size)
         if self._reservation and not self._reservation.grow(size):
-            raise FetchError("too many large charts are being read at once")
+            raise FetchError(_NO_ROOM)
         if not self.seconds:
             raise FetchError(TOO_SLOW)
 

@@ -57,7 +57,7 @@ class Search:
     def resume(self, page: fhir.Page) -> None:
         """From a first page that was prefetched, and is in the record."""
         url = dialect.paged(self._ehr, dialect.address(self._ehr, self.key, self._record.patient_id or ""))
-        walk = Walk(url, self._splitting._replace(is_ours=False))
+        walk = Walk(url, self._splitting)
         self._walks, self._ways = [walk], self._ways[-1:]
         walk.take(walk.whole, page)
         self._narrow(walk, page)

@@ -31,7 +31,6 @@ class Splitting(NamedTuple):
     profile: str = "standard"
     by_code: Sequence[str] = ()  # filters that may find its results with no date
     by_other_code: Callable[[], Sequence[str]] = tuple  # and more of them, for once the parts are in
-    is_ours: bool = True  # and not a prefetch, for which the EHR may have run another query
     sample_lanes: int = 0  # if it is another's sample, the requests that it may have open ahead of the rest
 
 
@@ -135,8 +134,7 @@ class Walk:
     def _choose_cutters(self, first_page: list[Listed]) -> list[Cutter]:
         """None beside a site's own filter on dates, since Oracle takes no third."""
         today, profile = self._splitting.today.toordinal(), self._splitting.profile
-        is_dated = self._kind in _DATED and f"{BY_DATE}=" not in self.url and BY_UPDATE not in self.url
-        if not is_dated or not (self._splitting.is_ours or self.whole.total):
+        if self._kind not in _DATED or f"{BY_DATE}=" in self.url or BY_UPDATE in self.url:
             return []
         by_date, by_update = (
             Cutter(self.url, self.whole, each, Timeline(today, profile == "oracle")) for each in (BY_DATE, BY_UPDATE)

@@ -4,7 +4,7 @@ import pytest
 
 from mappers.queries import OPTIONAL, QUERIES
 from tests.charts import coded, condition, example, observation, patient, report, resource, text_report
-from tests.servers import FhirStub, Server, reply, stall
+from tests.servers import FhirStub, Server, drop, reply, stall
 from tests.vendors import EpicStub, OracleStub, as_html, binary, document_for
 
 FINDINGS = "Colonoscopy. The cecum was reached. The preparation was good. One 14 mm polyp. Repeat in 3 years."
@@ -47,18 +47,25 @@ def test_a_document_that_is_sent_as_itself_is_read(url, cards):
         401,
         403,
         500,
-        stall,
         reply(200, b"{"),
         reply(200, {"resourceType": "OperationOutcome"}),
         reply(200, b" " * (16 << 20)),
     ],
 )
-def test_a_binary_that_fails_leaves_only_its_report_unread(step, cards):
+def test_a_binary_that_is_refused_leaves_only_its_report_unread(step, cards):
     with FhirStub([*linked("Binary/1"), observation("loinc|29771-3", "2026-04-01", "result_positive")]) as ehr:
         ehr.script("Binary", step)
-        said = cards(ehr, None, seconds=0.5 if step is stall else 60)
+        said = cards(ehr, None)
     assert "Refer for colonoscopy" in said and "its attachment was not available" in said
     assert "incomplete" not in said and "partly read" not in said
+
+
+@pytest.mark.parametrize("step", [429, 503, drop, stall])
+def test_a_report_whose_text_does_not_come_in_time_is_not_passed_over_in_silence(step, cards):
+    with EpicStub([patient(), text_report("Diagnostic mammogram", "2026-03-01", "Mass. BI-RADS 5.")]) as ehr:
+        assert "BI-RADS 5" in cards(ehr, profile="epic")
+        ehr.script("Binary", step)
+        assert "could not read reports" in cards(ehr, seconds=1.5, profile="epic")
 
 
 def test_an_attachment_at_an_address_that_is_not_named_is_not_asked_for(cards):

@@ -136,10 +136,11 @@ def test_a_server_that_ignores_dates_is_not_paged_through_many_times(cards):
     assert len(paths(ehr, "date=")) <= 16
 
 
-def test_a_long_prefetch_is_finished_in_parts(cards):
-    with FhirStub(long_chart(positive(), size=1000), page_size=20, delay=0.02) as ehr:
-        first = ehr.answer_to("/fhir/Observation?patient=p&category=laboratory", {})[1]
-        assert REFER in cards(ehr, None, prefetch={"labs": first})
+@pytest.mark.parametrize("server", [FhirStub, EpicStub, OracleStub])
+def test_a_long_prefetch_is_finished_in_parts(server, cards):
+    with server(long_chart(positive(), size=1000), page_size=20, delay=0.02) as ehr:
+        first = ehr.answer_to(f"{ehr.base_path}/Observation?patient=p&category=laboratory", {})[1]
+        assert REFER in cards(ehr, None, prefetch={"labs": first}, profile=getattr(ehr, "profile", "standard"))
     assert len(whole_pages(ehr)) < 25
 
 
