@@ -6,7 +6,9 @@ PDFium has no limits of its own. Through packed streams, or forms that draw each
 import os
 import pickle
 import sys
+from collections import deque
 from contextlib import suppress
+from hashlib import sha256
 from subprocess import DEVNULL, PIPE, Popen
 from threading import Lock
 
@@ -21,18 +23,27 @@ _REASONS = {
 }
 _turn = Lock()
 _readers: dict[int, Popen[bytes]] = {}  # by our own process id, since a fork that shared one could get another's text
+_too_slow: deque[bytes] = deque(maxlen=256)  # digests, or each opening of their charts would wait for them again
 
 
 def pdf_text(content: bytes) -> str:
+    digest = sha256(content).digest()
     with _turn:
-        if (reader := _readers.get(os.getpid())) is None or reader.poll() is not None:
-            command = sys.executable, "-P", pdf_process.__file__
-            # Its errors could quote the document.
-            reader = _readers[os.getpid()] = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
-        answer = _ask(reader, content)
+        if digest in _too_slow:
+            raise UnreadableError(_REASONS[pdf_process.OVER_TIME])
+        if (answer := _ask(_reader(), content)) == pdf_process.OVER_TIME:
+            _too_slow.append(digest)
     if isinstance(answer, int):
         raise UnreadableError(_REASONS[answer])
     return answer
+
+
+def _reader() -> Popen[bytes]:
+    if (reader := _readers.get(os.getpid())) is None or reader.poll() is not None:
+        command = sys.executable, "-P", pdf_process.__file__
+        # Its errors could quote the document.
+        reader = _readers[os.getpid()] = Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
+    return reader
 
 
 def _ask(reader: Popen[bytes], content: bytes) -> str | int:

@@ -9,6 +9,7 @@ import pytest
 
 from mappers.text import UnreadableError, read_report
 from mappers.text.documents import to_text
+from mappers.text.pdf_process import OVER_TIME
 from tests.vendors import as_pdf, pdf
 
 LINES = ["DIAGNOSIS:", "Left breast, lumpectomy: Invasive ductal carcinoma.", "Tumor size: 21 mm", "Grade: 3"]
@@ -75,6 +76,17 @@ def spaces():
 def test_a_small_pdf_that_costs_too_much_is_refused_and_the_next_is_read(make):
     with pytest.raises(UnreadableError, match=r"over (250 MB|3 seconds)"):
         to_text(make(), "application/pdf")
+    assert LINES[1] in to_text(PDF, "application/pdf")
+
+
+def test_a_pdf_that_was_too_slow_is_not_tried_again(monkeypatch):
+    slow = as_pdf("A slow one")
+    with monkeypatch.context() as patch, pytest.raises(UnreadableError, match="over 3 seconds"):
+        patch.setattr("mappers.text.pdf._ask", lambda *_: OVER_TIME)
+        to_text(slow, "application/pdf")
+    with monkeypatch.context() as patch, pytest.raises(UnreadableError, match="over 3 seconds"):
+        patch.setattr("mappers.text.pdf._ask", lambda *_: "It was read.")
+        to_text(slow, "application/pdf")
     assert LINES[1] in to_text(PDF, "application/pdf")
 
 
