@@ -9,6 +9,7 @@ from mappers.clinical.breast import diagnoses as breast
 from mappers.clinical.cancers import primary_sites
 from mappers.dates import YEAR
 from mappers.fact import NOTHING, Fact, Found
+from mappers.terminology.titles import BONE_SCAN
 
 _STAGING = timedelta(days=120)  # ours: a scan this near to a diagnosis is its own team's
 _TITLES_THAT_SHOW = {
@@ -16,7 +17,7 @@ _TITLES_THAT_SHOW = {
     "lung": r"chest|thorax|lung",
     "abdomen": r"abdom|adrenal",
     "brain": r"brain|head",
-    "bone": r"bone scan",
+    "bone": BONE_SCAN,
 }
 _WHOLE_TRUNK = r"\bpet\b|positron"
 _SHARPER = r"\b(mri?|pet)\b|magnetic|positron"

@@ -7,6 +7,7 @@ PATHOLOGY = ("breast-pathology", "breast-metastasis", "thyroid-pathology", "colo
 BREAST_IMAGING = ("mammography", "breast-imaging")
 ORGAN_KINDS = (*PATHOLOGY, *BREAST_IMAGING, "thyroid-ultrasound", "thyroid-cytology", "colonoscopy", "radioiodine")
 EVERY_KIND = (*ORGAN_KINDS, "body-imaging")
+BONE_SCAN = r"bone (scan|scinti|imaging|views)|\b(nm|isotope) bone"
 
 # What was done, if a report is of this kind.
 PROCEDURES = {
@@ -43,11 +44,13 @@ _BY_WORDS = {
     r"mammo|\bmam\b|\bmg\b|^mm\b|\bdbt\b|\btomo\b|breast|tomosynth|bi-?rads": (*BREAST_IMAGING, "breast-pathology"),
     r"ti-?rads|^(?=.*(thyroid|neck))(?=.*(\bus\b|\buss\b|u/s|ultra|sono|echo|scan))": ("thyroid-ultrasound",),
     r"(?<!\d)131(?!\d)|radio.?(active )?iodine|\brai\b|\bnm thyroid|post.?(therapy|ablation) scan": ("radioiodine",),
-    r"\b(ct|mri?|pet)\b|computed tomo|magnetic res|positron|bone scan": ("body-imaging",),
+    r"\b(ct|ctp?a|ldct|hrct|cat scan|mri?|mrcp|pet)\b|computed tomo|magnetic res|positron": ("body-imaging",),
+    BONE_SCAN: ("body-imaging",),
     r"\b(case report|surgical case|final diagnosis|ap report)\b": (*PATHOLOGY, "thyroid-cytology"),
     _SAYS_NOTHING: ORGAN_KINDS,
 }
-_ANOTHER_TEST = r"\b(pap|cervical cyto|gyn\w* cyto|smear|urine|skin|marrow|prostate|consent|instruction|education)\b"
+_ANOTHER_TEST = r"\b(pap|cervical cyto|gyn\w* cyto|smear|urine|skin|consent|instruction|education)\b"
+_ANOTHER_ORGAN = r"\b(marrow|prostate)\b"  # only its scans are read
 
 
 def likely_kinds(title: str, concepts: frozenset[str]) -> set[str]:
@@ -56,8 +59,12 @@ def likely_kinds(title: str, concepts: frozenset[str]) -> set[str]:
     kinds = {kind for concept in concepts for kind in _BY_CONCEPT.get(concept, ())}
     if words or not kinds:
         kinds.update(kind for pattern, own in _BY_WORDS.items() if re.search(pattern, words) for kind in own)
-    is_other = re.search(_ANOTHER_TEST, words) and not re.search("non-?gyn|breast|thyroid|colon", words)
-    return set() if is_other else {TEXT + kind for kind in kinds}
+    if not re.search("non-?gyn|breast|thyroid|colon", words):
+        if re.search(_ANOTHER_TEST, words):
+            return set()
+        if re.search(_ANOTHER_ORGAN, words):
+            kinds &= {"body-imaging"}
+    return {TEXT + kind for kind in kinds}
 
 
 def says_nothing(title: str) -> bool:

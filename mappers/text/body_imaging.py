@@ -12,7 +12,11 @@ from mappers.text.studies import lines
 
 Verdict = Literal["found", "denied", "doubted"]
 _NEW_CLAUSE = r";|\b(?:but|however|whereas|although)\b|,? (?:and|with) no\b|, no\b"
-_DISEASE = r"{spread_or_return}|{progressing}|m1(?:(?<=n[0-3x]m1)|(?<=n[0-3x] m1)|(?<=n[1-3][a-c] m1))"
+_DISEASE = (
+    r"{spread_or_return}|{progressing}|m1(?:(?<=n[0-3x]m1)|(?<=n[0-3x] m1)|(?<=n[1-3][a-c] m1))"
+    r"|(?:recurrent|relapsed)(?: (?!{another_matter}|{benign_illness})[a-z-]+){0,3} {cancer_noun}"
+    r"|{deposit_site} deposits?\b"
+)
 _ORGANS = ("lung", "liver", "bone")
 # The words of one phrase. A comma ends it, except between adjectives.
 _WORDS = (
@@ -37,14 +41,19 @@ _CALLED_MALIGNANT = r"{probable_disease} (?:(?:an?|primary|lung|bronchogenic) )*
 _NOT_THE_CAUSE = r"{beside_it}(?: [a-z-]+){0,3} $"
 _SET_ASIDE = (
     r"{not_a_finding_of_disease}|\b(?:(?<!rather )than|over) (?:an? )?$|{patient_words} with(?: [a-z-]+){0,3} $"
-    r"|{taken_out}(?: (?!{another_matter}|{growing})[a-z0-9-]+){0,4} $"
+    r"|{taken_out}(?: (?!{another_matter}|{growing})[a-z0-9-]+){0,4} $|\b(?:if|should there)\b[^,]*$"
+    r"|\bbiochemical(?:ly)? $"
 )
-_SET_ASIDE_AFTER = r"^[a-z ]{0,40} (?:unlikely|less likely)|^.*{sensitivity}|^ (?:pulmonary )?calcification"
-_NOT_CANCER = r"^(?!.*metasta).*(?:recurrence of (?:[a-z]+ ){0,4}{benign_illness}|{benign_illness} recurrence)"
+_SET_ASIDE_AFTER = (
+    r"^[a-z ]{0,40} (?:unlikely|less likely)|^.*{sensitivity}|^ (?:pulmonary )?calcification|^ {of_the_test}"
+)
+_RETURN = r"(?:recurrence|relapse)"
+_NOT_CANCER = rf"^(?!.*metasta).*(?:{_RETURN} of (?:[a-z]+ ){{0,4}}{{benign_illness}}|{{benign_illness}} {_RETURN})"
+_PROBABLE_AFTER = r"^(?: disease)? (?:is|are) (?:most |strongly )?(?:favou?red|likely|suspected)"
 # In "a lesion without fracture, suspicious for metastasis", only the fracture is denied.
 _END_OF_DENIAL = (
     r"^.*(?:, (?={probable_disease}|are |is |which )|{given_that} |\bwithout [^,]* (?=is |are |which )|"
-    r"\b(?:these|they) (?=are |represent ))"
+    r"\b(?:these|they) (?=are |represent )|^(?:given|with|in view of) [^,]*, (?=the ))"
 )
 # Each of these leaves room for disease that was there before, or is elsewhere.
 _PARTLY_DENIED = r"{only_further}(?:[ /](?:or|and|[a-z-]+,?)){0,5}[ /]$"
@@ -180,4 +189,5 @@ def _verdict(clause: Passage, mention: re.Match[str]) -> Verdict | None:
         return None if before.search(_PARTLY_DENIED) or clause.search(r"{progressing}") else "denied"
     if clause.search(r"{possible_disease}"):
         return "doubted"
-    return "found" if meant != "uncertain" or before.search(r"{probable_disease}.{0,40}$") else "doubted"
+    is_probable = before.search(r"{probable_disease}.{0,40}$") or after.search(_PROBABLE_AFTER)
+    return "found" if meant != "uncertain" or is_probable else "doubted"

@@ -88,6 +88,11 @@ OPEN = {
     "at the anastomosis": [*COLON, scan(
         "MRI PELVIS W WO CONTRAST", "A 3 cm presacral mass abuts the anastomosis and restricts diffusion.",
         "Presacral mass, highly suspicious for local recurrence.")],
+    # Other titles
+    "an angiogram": [*KIDNEY, scan("CTPA", "No embolus. Many new nodules in both lungs.", "Pulmonary metastases.")],
+    "scintigraphy": [*PROSTATE, scan("Bone scintigraphy", "Uptake in T8 and L2.", "Osseous metastases.")],
+    "a scan of the prostate": [*PROSTATE, scan(
+        "MRI PROSTATE W WO CONTRAST", "A 2 cm lesion in the left ischium.", "Suspicious for bone metastasis.")],
 }
 SILENT = {
     "clear": [*COLON, scan(
