@@ -96,7 +96,7 @@ def _is_version_of(later: Sample, earlier: Sample) -> bool:
     is_revised = _finality(later) != _finality(earlier)
     if later.category != earlier.category:
         is_later_draft = _finality(later) < _finality(earlier) and one.best_date != other.best_date
-        if not is_revised or is_later_draft or later.place != earlier.place:
+        if not is_revised or is_later_draft or later.place != earlier.place or _may_be_two(one, other):
             return False
     if not (one.best_date and other.best_date):
         return later.category == earlier.category
@@ -105,3 +105,12 @@ def _is_version_of(later: Sample, earlier: Sample) -> bool:
     else:
         within = ONE_BIOPSY if is_revised or one.kind != other.kind else _IN_THE_LABORATORY
     return one.best_date.first - other.best_date.last <= within
+
+
+def _may_be_two(later: Fact, earlier: Fact) -> bool:
+    """Whether reports may be of two biopsies: by their numbers where those can be compared, or else by their days."""
+    numbers = dict(earlier.identifiers)
+    if alike := [numbers[system] == value for system, value in later.identifiers if system in numbers]:
+        return not any(alike)
+    one, other = later.effective, earlier.effective
+    return bool(one and other and one.first - other.last > _IN_THE_LABORATORY)

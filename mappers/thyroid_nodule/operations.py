@@ -41,8 +41,12 @@ def _lobes_taken(operation: Fact, records: Found, samples: Sequence[Sample]) -> 
         return BOTH
     before = [s for s in samples if s.category != BENIGN and s.fact.best_date and s.fact.best_date.first <= done.last]
     worst = max((each.category for each in before), default=0)
-    sides = (named_sides(each.place.side) or BOTH for each in before if each.category == worst)
-    return Sides().union(*sides) or BOTH
+    sides = {named_sides(each.place.side) or BOTH for each in before if each.category == worst}
+    if len(sides - {BOTH}) < 2:
+        return Sides().union(*sides) or BOTH
+    # Each lobe is as likely as the other, so neither is known to be out until there has been a second operation.
+    is_second = any(each.best_date and done.first - each.best_date.last > ONE_BIOPSY for each in records)
+    return BOTH if is_second and operation.kind == "Procedure" else Sides()
 
 
 def _repeats(record: Fact, other: Fact) -> bool:

@@ -364,6 +364,37 @@ CHARTS = {
         ],
         {"Neoplasm": "2 Oct 2024"},
     ),
+    "an amended report of another biopsy": (
+        [
+            cytology("2024-10-02", ("left", NEOPLASM), identifier=[{"system": "urn:example:lab", "value": "A"}]),
+            cytology(
+                "2024-10-07",
+                ("left", BENIGN),
+                status="amended",
+                identifier=[{"system": "urn:example:lab", "value": "B"}],
+            ),
+        ],
+        {"Neoplasm": "2 Oct 2024"},
+    ),
+    "a preliminary result, and a benign sample two weeks on": (
+        [cytology("2024-10-02", ("left", NEOPLASM), status="preliminary"), cytology("2024-10-17", ("left", BENIGN))],
+        {"Neoplasm": "2 Oct 2024"},
+    ),
+    "a neoplasm in each lobe, and one lobectomy with no side": (
+        [
+            cytology("2024-10-02", ("left", NEOPLASM), ("right", NEOPLASM)),
+            procedure("thyroidectomy_partial", "2024-11-01"),
+        ],
+        {"Neoplasm": "2 Oct 2024"},
+    ),
+    "the same, with a second lobectomy": (
+        [
+            cytology("2024-10-02", ("left", NEOPLASM), ("right", NEOPLASM)),
+            procedure("thyroidectomy_partial", "2024-11-01"),
+            procedure("thyroidectomy_partial", "2025-02-01"),
+        ],
+        {},
+    ),
     "an outside review of the same slides": (
         [
             EACH_SIDE,
