@@ -10,6 +10,7 @@ from mappers.clinical.cancers import is_for_another_cancer
 from mappers.dates import YEAR, Span
 from mappers.fact import Fact, Found, in_order
 from mappers.terminology.names import generic
+from mappers.text.spread import UNNAMED
 
 DISTANT = ("lung_metastasis", "bone_metastasis", "other_distant_metastasis", "distant_metastasis")
 _SITES = (*DISTANT[:2], "lymph_node_metastasis")
@@ -18,13 +19,6 @@ _SPECIALIST_DRUGS = ("antineoplastic_drug", "breast_chemotherapy", "breast_her2_
 _RESTARTED = timedelta(days=730)  # ours: a drug or a finding that was last seen longer ago than this is new again
 CODED_LATE = timedelta(days=184)  # ours: a diagnosis is typed in again at visits for this long
 _SIGNED_LATE = timedelta(days=7)  # ours: between a visit and the entry of its diagnoses
-_ORGANS = {
-    "liver": r"liver|hepatic",
-    "lung": r"lung|pulmonary|pleura",
-    "abdomen": r"adrenal|periton|oment",
-    "brain": r"brain|cerebr|intracranial",
-    "bone": r"bone|bony|osseous|skelet|marrow|lytic|sclerotic|vertebra",
-}
 _DRUG_NAME = re.compile(r"[a-z]{7,}")
 _FOR_OTHER_ILLNESSES = re.compile(r"methotrex|hydroxy(urea|carb)|mercaptop|cream|topical|celecox|rituxi")
 
@@ -77,24 +71,22 @@ def _has_come_back(first: Fact, last: Fact, entry: Fact) -> bool:
 def suspicious_scans(chart: Chart, since: date) -> Found:
     """CT, MRI, PET and bone scans that show or suggest disease, oldest first.
 
-    A clear scan of the chest says nothing of the bones, so only a repeat of the same scan clears one.
+    A clear scan of the chest says nothing of the bones, so only a repeat of the same scan clears one, place by place.
     """
     reports = chart.read("body-imaging", since=since)
-    still_open: dict[str, list[Fact]] = {}
+    still_open: dict[str, dict[Fact, set[str]]] = {}
     for report in reports:
-        if finding := report.finding("disease_suspected"):
-            same = still_open.setdefault(report.label.lower(), [])
-            if finding.stated:
-                same.append(report)
-            else:
-                same.clear()
+        same = still_open.setdefault(report.label.lower(), {})
+        if report.states("disease_suspected"):
+            same[report] = places_in(report)
+        elif clear := places_in(report, "clear_in"):
+            still_open[report.label.lower()] = {scan: left for scan, each in same.items() if (left := each - clear)}
     return Found(in_order([report for same in still_open.values() for report in same]), reports.complete)
 
 
-def organs_in(scan: Fact) -> set[str]:
-    """Where a scan's words place the disease that it suggests."""
-    words = finding.quote.lower() if (finding := scan.finding("disease_suspected")) else ""
-    return {organ for organ, named in _ORGANS.items() if re.search(named, words)}
+def places_in(scan: Fact, finding: str = "suspected_in") -> set[str]:
+    """Where a scan's words place the disease that it suggests, or with `clear_in`, where they deny it."""
+    return set(str(scan.states(finding) or "").split())
 
 
 def with_news(scans: Found) -> Found:
@@ -103,7 +95,7 @@ def with_news(scans: Found) -> Found:
     known: set[str] = set()
     last = None
     for scan in scans:
-        organs, day = organs_in(scan), scan.best_date
+        organs, day = places_in(scan) - {UNNAMED}, scan.best_date
         is_afresh = last and day and day.first - last.last > _RESTARTED
         if not news or is_afresh or organs - known or scan.states("progression"):
             news.append(scan)

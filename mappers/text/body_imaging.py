@@ -8,6 +8,7 @@ from mappers.text.context import affirmed, asserted, status, status_from
 from mappers.text.findings import Finding, Reading
 from mappers.text.passages import Document, Passage
 from mappers.text.quantities import sizes
+from mappers.text.spread import UNNAMED, clear_places, denied_places, suspected_places
 from mappers.text.studies import lines
 
 Verdict = Literal["found", "denied", "doubted"]
@@ -66,39 +67,52 @@ def read(document: Document) -> Reading | None:
     said: dict[Verdict, Passage] = {}
     denials: list[Passage] = []
     grown: Finding | None = None
+    places: set[str] = set()
     previous = None
     for line in lines(document):
         for clause in line.split(_NEW_CLAUSE) if line.search(_DISEASE) else ():
             verdicts = {_verdict(clause, found) for found in clause.matches(_DISEASE)}
             said |= {verdict: line for verdict in verdicts if verdict and verdict not in said}
             denials += [clause] * ("denied" in verdicts)
-            # "There are new nodules. These are metastases."
-            subject = previous if previous and _refers_back(line) else line
-            if "found" in verdicts and (_has_grown(clause) or (subject is not line and _has_grown(subject))):
-                grown = grown or line.finding(True)
+            if "found" in verdicts:
+                # "There are new nodules. These are metastases."
+                subject = previous if previous and _refers_back(line) else line
+                places |= suspected_places(clause, subject)
+                if _has_grown(clause) or (subject is not line and _has_grown(subject)):
+                    grown = grown or line.finding(True)
         previous = line
+    unexplained = _new_lesions(document, denials, "doubted" in said)
     if "found" in said:
-        return Reading({"disease_suspected": said["found"].finding(True), "progression": grown})
-    denial = None if "doubted" in said else said.get("denied")
-    if unexplained := _new_lesions(document, denials, "doubted" in said):
-        return Reading({"disease_suspected": unexplained, "progression": unexplained})
+        return _suspected(said["found"], places | unexplained.keys(), grown)
+    if first := next(iter(unexplained.values()), None):
+        return _suspected(first, set(unexplained), first.finding(True))
     if malignant := next(filter(_is_called_malignant, lines(document)), None):
-        return Reading({"disease_suspected": malignant.finding(True)})
-    return Reading({"disease_suspected": denial.finding(False)}) if denial else None
+        return _suspected(malignant, suspected_places(malignant, malignant), None)
+    if "doubted" in said or not (denial := said.get("denied")):
+        return None
+    clear = clear_places(denials, [*lines(document)])
+    return Reading({"disease_suspected": denial.finding(False), "clear_in": denial.finding(" ".join(sorted(clear)))})
 
 
-def _new_lesions(document: Document, denials: list[Passage], is_doubted: bool) -> Finding | None:
+def _suspected(line: Passage, places: set[str], grown: Finding | None) -> Reading:
+    """A conclusion that names no place sums up the places that are named."""
+    where = line.finding(" ".join(sorted(places - {UNNAMED} or places)))
+    return Reading({"disease_suspected": line.finding(True), "progression": grown, "suspected_in": where})
+
+
+def _new_lesions(document: Document, denials: list[Passage], is_doubted: bool) -> dict[str, Passage]:
     """New or growing lesions where cancer usually spreads, unless the report clears that organ or explains them.
 
     It does neither if it also says that there may be a metastasis.
     """
     about_lesions = [line for line in lines(document) if line.search(r"{lesion_words}") or _refers_back(line)]
     first = {organ: line for line in reversed(about_lesions) for organ in _organs_with_new_lesions(line)}
-    for organ, line in first.items():
-        is_cleared = any(_clears(each, organ) for each in denials)
-        if is_doubted or not (is_cleared or _are_explained(about_lesions, organ) or _look_infected(line)):
-            return line.finding(True)
-    return None
+
+    def is_harmless(organ: str, line: Passage) -> bool:
+        is_cleared = any(organ in denied_places(each) for each in denials)
+        return is_cleared or _are_explained(about_lesions, organ) or _look_infected(line)
+
+    return {organ: line for organ, line in first.items() if is_doubted or not is_harmless(organ, line)}
 
 
 def _look_infected(lesions: Passage) -> bool:
@@ -133,13 +147,6 @@ def _organs_with_new_lesions(line: Passage) -> Iterator[str]:
         counts = lesions.search(r"{several_lesions}|\blytic") or any(size.mm >= _SMALL_MM for size in own)
         if counts and not clause.part(0, start).search(_SET_ASIDE):
             yield from (organ for organ in _ORGANS if lesions.search(f"{{{organ}_site}}"))
-
-
-def _clears(denial: Passage, organ: str) -> bool:
-    """A denial that names a place says nothing of the others."""
-    return bool(denial.search(f"{{{organ}_site}}|{{{organ}_region}}")) or not denial.search(
-        _SITE + r"|{lung_region}|{liver_region}|{other_place}|\b(?:in|within|at|involving) the (?!body|imaged|visuali)"
-    )
 
 
 def _are_explained(about_lesions: list[Passage], organ: str) -> bool:

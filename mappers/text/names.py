@@ -14,6 +14,6 @@ FINDING_NAMES = frozenset(
     largest_sessile_serrated_mm largest_hyperplastic_mm traditional_serrated serrated_dysplasia
     birads modality activity_gbq iodine_uptake nodule molecular benign_before discordant indeterminate
     uk_score metastasis
-    disease_suspected progression
+    disease_suspected progression suspected_in clear_in
     """.split()  # noqa: SIM905
 )

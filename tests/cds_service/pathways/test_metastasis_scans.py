@@ -13,6 +13,7 @@ PROSTATE = (condition("icd10|C61", "2018-05-01"),)
 LUNG = (condition("icd10|C34.11", "2023-03-01"),)
 NEW_LUNG = (condition("icd10|C34.11", recordedDate="2026-04-20"),)
 PAST_BOWEL = (condition("icd10|Z85.038", recordedDate="2026-03-01"),)
+ICD_10 = "http://hl7.org/fhir/sid/icd-10-cm"
 ABDOMEN, CHEST = "CT ABDOMEN PELVIS W CONTRAST", "CT CHEST W CONTRAST"
 
 
@@ -28,6 +29,15 @@ def liver(on="2026-04-10"):
     findings = "Liver: Two hypoattenuating lesions in segments 6 and 8, up to 2.4 cm.\nNo ascites."
     return scan(ABDOMEN, findings, "Liver lesions suspicious for metastases.", on)
 
+
+TRUNK = "CT CHEST ABDOMEN PELVIS"
+AS_BEFORE = scan(ABDOMEN, "Liver lesions are unchanged.", "No local recurrence. Liver lesions as before.", "2026-05-01")
+TWO_ORGANS = scan(TRUNK, "", "1. Liver lesion suspicious for metastasis.\n2. Multiple pulmonary metastases.")
+CLEAR_LIVER = scan("MRI LIVER", "Haemangioma.", "No hepatic metastases.", "2026-05-01")
+OLD_LIVER = (
+    condition({"coding": [{"system": ICD_10, "code": "C78.7"}], "text": "Metastasis to liver"}, "2022-06-01"),
+    visit("Medical oncology", "2022-07-01"),
+)
 
 # fmt: off
 OPEN = {
@@ -93,6 +103,25 @@ OPEN = {
     "scintigraphy": [*PROSTATE, scan("Bone scintigraphy", "Uptake in T8 and L2.", "Osseous metastases.")],
     "a scan of the prostate": [*PROSTATE, scan(
         "MRI PROSTATE W WO CONTRAST", "A 2 cm lesion in the left ischium.", "Suspicious for bone metastasis.")],
+    # A denial elsewhere, a late entry, or an entry for another organ
+    "a repeat that denies only a local recurrence": [*KIDNEY, liver(), AS_BEFORE],
+    "a PET that clears only the bones": [*KIDNEY, liver(), scan(
+        "PET CT", "FDG-avid liver lesions.", "Hypermetabolic liver lesions. No osseous metastases.", "2026-05-01")],
+    "no new lesion is not no lesion": [*KIDNEY, liver(), scan(
+        ABDOMEN, "No new liver lesion.", "No local recurrence.", "2026-05-01")],
+    "two organs, of which one is cleared": [*KIDNEY, TWO_ORGANS, CLEAR_LIVER],
+    "new nodules beside a metastasis that is cleared": [*KIDNEY, CLEAR_LIVER, scan(
+        TRUNK, "Several new lung nodules.", "Liver lesion suspicious for metastasis.")],
+    "a local recurrence, and then no metastasis": [*COLON, scan(ABDOMEN, "", "Suspicious for local recurrence."), scan(
+        ABDOMEN, "The presacral mass is as before.", "No metastatic disease.", "2026-05-01")],
+    "an old cancer, typed in last month": [condition("icd10|C18.7", recordedDate="2026-03-01"), COLON[1], liver()],
+    "the same, with no treatment in the chart": [condition("icd10|C64.1", recordedDate="2026-03-01"), liver()],
+    "typed in long after the scan": [condition("icd10|C64.1", recordedDate="2026-05-20"), liver("2025-10-01")],
+    "entered again with no site": [*KIDNEY, condition("icd10|C80.1", "2026-04-12"), liver()],
+    "the lungs, after the liver": [*KIDNEY, *OLD_LIVER, scan(CHEST, "", "Pulmonary metastases.")],
+    "the brain, after the liver": [*KIDNEY, *OLD_LIVER, scan("MRI BRAIN", "", "Brain metastases.")],
+    "growth, and the old entry typed again": [
+        *KIDNEY, *OLD_LIVER, scan(ABDOMEN, "", "Enlarging liver metastases."), condition("icd10|C78.7", "2026-04-20")],
 }
 SILENT = {
     "clear": [*COLON, scan(
@@ -192,6 +221,19 @@ SILENT = {
     "metastatic calcification": [*KIDNEY, scan(
         CHEST, "Fluffy calcified opacities in both apices are unchanged.",
         "Metastatic pulmonary calcification from chronic renal failure.")],
+    "two organs, each cleared by its own scan": [*KIDNEY, TWO_ORGANS, CLEAR_LIVER, scan(
+        CHEST, "", "No pulmonary metastases.", "2026-05-02")],
+    "a normal liver beside a local denial": [*KIDNEY, liver(), scan(
+        ABDOMEN, "The liver is normal.", "No local recurrence.", "2026-05-01")],
+    "both denied in one breath": [*KIDNEY, liver(), scan(
+        ABDOMEN, "", "No evidence of local recurrence or metastatic disease.", "2026-05-01")],
+    "a bone, cleared with all that was scanned": [*KIDNEY, scan(ABDOMEN, "", "Suspicious for bone metastasis."), scan(
+        ABDOMEN, "", "No metastatic disease in the abdomen or pelvis.", "2026-05-01")],
+    "no place named, in the brain": [*MELANOMA, scan("MRI BRAIN", "", "Suspicious for metastasis."), scan(
+        "MRI BRAIN", "", "No intracranial metastases.", "2026-05-01")],
+    "the liver, as it was entered": [*KIDNEY, *OLD_LIVER, scan(ABDOMEN, "", "Stable liver metastases.")],
+    "the staging of a cancer typed in late": [condition("icd10|C18.7", recordedDate="2026-03-01"), COLON[1], scan(
+        ABDOMEN, "", "Sigmoid cancer with probable regional nodal metastases.", "2021-10-12")],
 }
 # fmt: on
 
@@ -230,6 +272,12 @@ def test_a_later_scan_does_not_make_an_unanswered_one_less_urgent(model):
     chart = patient(), *CANCERS[model], LUNGS, liver()
     [advice] = (each for each in assessed(model, *chart).advice if each.action == "referral")
     assert advice.urgency == "critical"
+
+
+@pytest.mark.parametrize("model", CANCERS)
+def test_a_repeat_clears_only_the_places_that_it_denies(model):
+    assert model in referrals([*CANCERS[model], liver(), AS_BEFORE])
+    assert model not in referrals([*CANCERS[model], liver(), scan(ABDOMEN, "", "No liver metastases.", "2026-05-01")])
 
 
 def test_a_metastasis_that_was_removed_hides_no_other_in_its_sentence():

@@ -112,6 +112,51 @@ def test_disease_on_a_scan(text, suspected, progression):
     assert (found.get("disease_suspected"), found.get("progression")) == (suspected, progression)
 
 
+ALL = "abdomen bone brain liver lung nodes other unnamed"
+
+
+@pytest.mark.parametrize(
+    ("title", "text", "places"),
+    [
+        ("CT ABDOMEN PELVIS", "No evidence of metastatic disease.", ALL),
+        ("CT ABDOMEN PELVIS", "No recurrent or metastatic disease.", f"{ALL} local"),
+        ("CT ABDOMEN PELVIS", "No recurrence or metastasis.", f"{ALL} local"),
+        ("CT ABDOMEN PELVIS", "No local recurrence or distant metastasis.", f"{ALL} local"),
+        ("CT ABDOMEN PELVIS", "No recurrence at the surgical site.", "local"),
+        ("CT ABDOMEN PELVIS", "No pancreatic metastases.", ""),
+        ("CT ABDOMEN PELVIS", "No nodal metastases. The liver is normal.", "liver nodes"),
+        ("CT ABDOMEN PELVIS", "No nodal metastases. The liver is normal in size, with two lesions.", "nodes"),
+        ("CT ABDOMEN PELVIS", "No local recurrence. The liver lesions have not resolved.", "local"),
+        ("CT ABDOMEN PELVIS", "No metastases in the abdomen or pelvis.", "abdomen bone liver nodes other unnamed"),
+        ("CT CHEST ABDOMEN PELVIS", "No metastatic disease in the chest.", "lung"),
+        ("CT CHEST", "No intrathoracic metastases.", "bone lung nodes other unnamed"),
+        ("CT CHEST", "No chest wall recurrence.", ""),
+        ("CT CHEST", "No hepatic or pulmonary metastases.", "liver lung"),
+        ("MRI BRAIN", "No metastases in the brain.", "bone brain nodes other unnamed"),
+    ],
+)
+def test_the_places_that_a_scan_clears(title, text, places):
+    assert set(read_report(text, title=title).findings["clear_in"].value.split()) == set(places.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "places"),
+    [
+        ("Liver lesion suspicious for metastasis. Pulmonary metastases.", "liver lung"),
+        ("Liver metastases; no lung nodules.", "liver"),
+        ("Liver metastases from renal cell carcinoma. Findings are consistent with metastatic disease.", "liver"),
+        ("Liver metastases. A pancreatic mass is suspicious for metastasis.", "liver other"),
+        ("There are several lung nodules. These are metastases.", "lung"),
+        ("A mass in the pancreatic head is suspicious for metastasis.", "other"),
+        ("Suspicious for local recurrence.", "local"),
+        ("Suspicious for nodal metastases.", "nodes"),
+        ("Metastatic disease.", "unnamed"),
+    ],
+)
+def test_the_places_that_a_scan_suspects(text, places):
+    assert read_report(text, title="CT CHEST").findings["suspected_in"].value == places
+
+
 WHOLE_REPORTS = (Path(__file__).with_name("invented") / "scans.txt").read_text("utf-8").split("=== ")[1:]
 
 
