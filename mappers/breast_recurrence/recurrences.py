@@ -13,7 +13,8 @@ from mappers.chart import Chart
 from mappers.clinical.breast import imaging
 from mappers.clinical.breast.diagnoses import WORK_UP, may_be_same, spread, suspected_spread
 from mappers.clinical.cancers import SPREAD, has_recurred, primary_sites
-from mappers.clinical.oncology import first_of_each, first_unanswered, suspicious_scans, with_news
+from mappers.clinical.oncology import first_of_each, first_unanswered, with_news
+from mappers.clinical.scans import suspicious_scans
 from mappers.covariates import Covariate, Covariates, Point
 from mappers.dates import Span
 from mappers.fact import NOTHING, Fact, Found

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from mappers.chart import Chart
 from mappers.clinical.cancers import is_for_another_cancer
+from mappers.clinical.scans import places_in
 from mappers.dates import YEAR, Span
 from mappers.fact import Fact, Found, in_order
 from mappers.terminology.names import generic
@@ -66,27 +67,6 @@ def _has_come_back(first: Fact, last: Fact, entry: Fact) -> bool:
     if has_own_onset and is_later and not entry.is_a(*DISTANT):
         return True
     return entry.best_date.first - seen.last > CODED_LATE and not first.is_active(entry.best_date.first)
-
-
-def suspicious_scans(chart: Chart, since: date) -> Found:
-    """CT, MRI, PET and bone scans that show or suggest disease, oldest first.
-
-    A clear scan of the chest says nothing of the bones, so only a repeat of the same scan clears one, place by place.
-    """
-    reports = chart.read("body-imaging", since=since)
-    still_open: dict[str, dict[Fact, set[str]]] = {}
-    for report in reports:
-        same = still_open.setdefault(report.label.lower(), {})
-        if report.states("disease_suspected"):
-            same[report] = places_in(report)
-        elif clear := places_in(report, "clear_in"):
-            still_open[report.label.lower()] = {scan: left for scan, each in same.items() if (left := each - clear)}
-    return Found(in_order([report for same in still_open.values() for report in same]), reports.complete)
-
-
-def places_in(scan: Fact, finding: str = "suspected_in") -> set[str]:
-    """Where a scan's words place the disease that it suggests, or with `clear_in`, where they deny it."""
-    return set(str(scan.states(finding) or "").split())
 
 
 def with_news(scans: Found) -> Found:

@@ -1,6 +1,5 @@
 """The scans that suggest a metastasis or recurrence of a cancer that no other pathway follows."""
 
-import re
 from collections.abc import Set
 from datetime import date, timedelta
 
@@ -10,27 +9,17 @@ from mappers.chart import Chart
 from mappers.clinical import oncology
 from mappers.clinical.breast import diagnoses as breast
 from mappers.clinical.cancers import onset, primary_sites
-from mappers.dates import YEAR
+from mappers.clinical.scans import places_in, suspicious_scans
 from mappers.fact import NOTHING, Fact, Found
 from mappers.terminology.groups import treatments_of
-from mappers.terminology.titles import BONE_SCAN
 from mappers.text.spread import ORGANS, organs_named
 
 _STAGING = timedelta(days=120)  # ours: a scan this near to a diagnosis is its own team's
-_TITLES_THAT_SHOW = {
-    "liver": r"liver|abdom",
-    "lung": r"chest|thorax|lung",
-    "abdomen": r"abdom|adrenal",
-    "brain": r"brain|head",
-    "bone": BONE_SCAN,
-}
 _CODED_ORGANS = {
     "lung_metastasis": {"lung"},
     "bone_metastasis": {"bone"},
     "other_distant_metastasis": ORGANS - {"lung", "bone"},
 }
-_WHOLE_TRUNK = r"\bpet\b|positron"
-_SHARPER = r"\b(mri?|pet)\b|magnetic|positron"
 
 
 def cancers(chart: Chart) -> Found:
@@ -43,26 +32,23 @@ def open_scans(chart: Chart) -> Found:
     """Oldest first. After a breast cancer, that pathway takes every scan."""
     if not (entries := cancers(chart)) or breast.diagnoses(chart):
         return NOTHING
-    if not (scans := oncology.suspicious_scans(chart, date.min)):
+    if not (scans := suspicious_scans(chart, date.min)):
         return scans
     diagnosed = [_day_of_diagnosis(chart, entry) for entry in _first_entries(entries)]
     known = [*filter(None, diagnosed)]
     began = min(known) if known and known == diagnosed and not entries.of("cancer_history") else date.min
-    clear = chart.read("body-imaging").where(lambda scan: scan.states("clear_in"))
     coded = oncology.spread_entries(chart)
 
     def is_open(scan: Fact) -> bool:
         if not scan.best_date:
             return not coded
-        day, places = scan.best_date.last, oncology.places_in(scan)
+        day, places = scan.best_date.last, places_in(scan)
         if day < began or any(abs(day - each) <= _STAGING for each in known) or _found_a_cancer(scan, day, entries):
             return False
         # An entry stands for the scan behind it, and for later ones that show only the same disease.
         standing = oncology.first_of_each(coded).since(day - _STAGING)
         standing |= NOTHING if scan.states("progression") else coded.active(day) | coded.since(day - _STAGING)
-        if standing and not (places & ORGANS).difference(*map(_organs_coded, standing)):
-            return False
-        return bool(places.difference(*(_cleared(later, scan, day) for later in clear.since(day))))
+        return not standing or bool((places & ORGANS).difference(*map(_organs_coded, standing)))
 
     return scans.where(is_open)
 
@@ -87,7 +73,7 @@ def _day_of_diagnosis(chart: Chart, entry: Fact) -> date | None:
 def _found_a_cancer(scan: Fact, day: date, entries: Found) -> bool:
     """Whether all that it suggests is in an organ whose own cancer was first entered soon after."""
     return any(
-        oncology.places_in(scan) <= primary_sites(entry.concepts) and not entry.is_a("cancer_history")
+        places_in(scan) <= primary_sites(entry.concepts) and not entry.is_a("cancer_history")
         for entry in _first_entries(entries)
         if entry.best_date and day <= entry.best_date.last <= day + _STAGING
     )
@@ -97,15 +83,3 @@ def _organs_coded(entry: Fact) -> Set[str]:
     """An entry that names no organ may be of any."""
     by_code = next((organs for concept, organs in _CODED_ORGANS.items() if entry.is_a(concept)), ORGANS)
     return organs_named(entry.label) or by_code
-
-
-def _cleared(later: Fact, scan: Fact, day: date) -> set[str]:
-    """The organs that a later scan shows, and denies disease in. A CT overrules an MRI or PET only after a year."""
-    title = later.label.lower()
-    is_soon = not later.best_date or later.best_date.first - day < YEAR
-    if is_soon and re.search(_SHARPER, scan.label.lower()) and not re.search(_SHARPER, title):
-        return set()
-    shown = {organ for organ, name in _TITLES_THAT_SHOW.items() if re.search(name, title)}
-    if re.search(_WHOLE_TRUNK, title):
-        shown |= ORGANS - {"brain"}
-    return shown & oncology.places_in(later, "clear_in")

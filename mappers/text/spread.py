@@ -12,7 +12,7 @@ _ORGANS = {
     "lung": r"lung|pulmonary|pleura|(upper|middle|lower) lobe|lingula",
     "abdomen": r"adrenal|periton|oment",
     "brain": r"brain|cerebr|intracranial|\b(ct|mri?) head|\bhead (ct|mr)",
-    "bone": r"bone|bony|osseous|skelet|marrow|\b(osteo)?lytic|sclerotic|vertebra|spine",
+    "bone": r"bone|bony|osseous|skelet|marrow|\b(osteo)?lytic|sclerotic|vertebra|spine|spinal",
 }
 ORGANS = frozenset(_ORGANS)
 LOCAL, NODES = "local", "nodes"  # where the cancer began; lymph nodes anywhere
@@ -31,7 +31,7 @@ _LOCAL_RETURN = (
     r"\b(?:loc(?:al|o)[a-z-]*|anastomotic)(?: (?:or|and) regional)?(?: tumou?r| disease)? (?:recurr|relaps)\w+"
 )
 _ONE_PLACE = (
-    r"(?!pelvi|neck|brain|intracranial){other_place}|chest wall|\bnodes?\b|adenopath"
+    r"(?!pelvi|neck|brain|intracranial){other_place}|elsewhere|otherwise|chest wall|\bnodes?\b|adenopath"
     r"|\b(?:in|within|at|involving) the (?!body|imaged|visuali|chest|thorax|abdomen|pelvis|neck|brain)"
 )
 _NORMAL = (
@@ -54,7 +54,13 @@ def suspected_places(clause: "Passage", subject: "Passage") -> set[str]:
     local = {LOCAL} if clause.search(_LOCAL) and clause.search(_RETURN) else set()
     nodes = {NODES} if clause.search(_NODES) else set()
     other = {OTHER} if clause.search(r"{other_place}") else set()
-    return (organs_named(clause.text) | local | nodes) or other or organs_named(subject.text) or {UNNAMED}
+    return (organs_named(clause.text) | local | nodes) or other or organs_named(subject.text) or _only_organ(clause)
+
+
+def _only_organ(clause: "Passage") -> set[str]:
+    """A scan of the brain need not say that it means the brain."""
+    scanned = _named(_ORGANS | _REGIONS, clause.document.title)
+    return scanned if len(scanned) == 1 and scanned <= ORGANS else {UNNAMED}
 
 
 def clear_places(denials: Iterable["Passage"], lines: Sequence["Passage"]) -> set[str]:
@@ -79,6 +85,6 @@ def denied_places(denial: "Passage", title: str = "") -> set[str]:
         places |= {"bone", NODES, OTHER, UNNAMED}
     elif denial.search(_NODES):
         places.add(NODES)
-    if not named and (is_whole or "distant" in rest):
+    if not named and (is_whole or re.search(r"distant(?!.*elsewhere)", rest)):
         places |= {*ORGANS, UNNAMED}
     return places | {LOCAL} if denial.search(_RETURN) and (is_whole or denial.search(_LOCAL)) else places

@@ -10,7 +10,8 @@ from mappers.clinical import aspirates, thyroid
 from mappers.clinical.cancers import SPREAD, has_recurred, is_for_another_cancer, primary_sites
 from mappers.clinical.care import Care
 from mappers.clinical.common import event
-from mappers.clinical.oncology import CODED_LATE, DISTANT, first_of_each, spread_entries, suspicious_scans, with_news
+from mappers.clinical.oncology import CODED_LATE, DISTANT, first_of_each, spread_entries, with_news
+from mappers.clinical.scans import suspicious_scans
 from mappers.clinical.staging import Staging
 from mappers.clinical.treated_thyroid import courses, thyroglobulin
 from mappers.covariates import Covariate, Covariates
@@ -194,7 +195,7 @@ def _progressing(chart: Chart) -> Found:
 
 def _suspicious_imaging(chart: Chart, healed: date, spread: Found) -> Covariate:
     """The last scan to show progression, or with no diagnosis of spread, the last to tell of any more disease."""
-    scans = suspicious_scans(chart, healed)
+    scans = suspicious_scans(chart, healed, pet_clears=False)  # ours: this cancer may take up no tracer
     if scans and _has_another_cancer(chart):
         scans = scans.where(
             lambda scan: (finding := scan.finding("disease_suspected")) and "thyroid" in finding.quote.lower()

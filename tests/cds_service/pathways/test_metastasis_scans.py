@@ -280,6 +280,34 @@ def test_a_repeat_clears_only_the_places_that_it_denies(model):
     assert model not in referrals([*CANCERS[model], liver(), scan(ABDOMEN, "", "No liver metastases.", "2026-05-01")])
 
 
+@pytest.mark.parametrize("model", CANCERS)
+@pytest.mark.parametrize(
+    ("first", "second", "clears"),
+    [
+        ((CHEST, "Pulmonary metastases."), ("CT Thorax", "No pulmonary metastases."), True),
+        ((ABDOMEN, "Liver metastases."), ("MRI ABDOMEN", "No metastatic disease in the abdomen."), True),
+        (("CT HEAD", "A frontal focus, suspicious for metastasis."), ("MRI BRAIN", "No metastases."), True),
+        ((CHEST, "Bone metastasis at T9."), ("MRI WHOLE SPINE", "No spinal metastases."), True),
+        (("MRI THORACIC SPINE", "Bone metastases."), ("MRI LUMBAR SPINE", "No bone metastases."), False),
+        (("MRI BRAIN", "Brain metastases."), ("PET CT", "No metastatic disease."), False),
+        (("MRI LIVER", "Liver metastases."), (ABDOMEN, "No metastatic disease."), False),
+        ((ABDOMEN, "Nodal metastases."), ("PET CT", "An avid node. No metastatic disease elsewhere."), False),
+        ((ABDOMEN, "Liver metastases."), (ABDOMEN, "Liver as before. No distant metastases elsewhere."), False),
+    ],
+)
+def test_another_kind_of_scan_clears_only_what_it_is_sure_to_show(model, first, second, clears):
+    suspicious, later = scan(first[0], "", first[1]), scan(second[0], "", second[1], "2026-05-01")
+    assert model in referrals([*CANCERS[model], suspicious])
+    assert (model not in referrals([*CANCERS[model], suspicious, later])) == clears
+
+
+def test_a_clear_pet_answers_a_ct_except_after_thyroid_cancer():
+    scans = liver(), scan("PET CT", "", "No FDG-avid metastatic disease.", "2026-05-01")
+    assert [model for model, cancer in CANCERS.items() if model in referrals([*cancer, *scans])] == [
+        "thyroid-follow-up"
+    ]
+
+
 def test_a_metastasis_that_was_removed_hides_no_other_in_its_sentence():
     assert referrals([*COLON, scan(ABDOMEN, "", "Resection of liver metastasis with adrenal metastases.")])
 
