@@ -10,6 +10,7 @@ from cds_service.store import backup as backups
 from cds_service.store import patients, upkeep
 
 SCRUB_SECONDS = 1800
+COPIES_REMAIN = 3  # the exit status when the records are deleted, and the database still holds old copies
 
 _NAMES = {
     "showings": "cards",
@@ -60,7 +61,10 @@ def restore(file: Path, config_file: Path, replace: bool) -> None:
 @click.option("--no-rewrite", is_flag=True, help="Do not wait to clear old copies from the database's files.")
 @click.confirmation_option(prompt="Erase all that is stored for them, clinicians' entries included?")
 def erase(patient: tuple[str, ...], config_file: Path, ehr_name: str | None, no_rewrite: bool) -> None:
-    """Erase each PATIENT, given by FHIR id, and the records merged with them."""
+    """Erase each PATIENT, given by FHIR id, and the records merged with them.
+
+    The exit status is 3 if the records are deleted, but old copies could not be cleared.
+    """
     config, _ = load_config(config_file)
     base = ehr_base(config, ehr_name)
     if (ehr := config.ehr_at(base)) and ehr.export_folder:
@@ -79,9 +83,11 @@ def erase(patient: tuple[str, ...], config_file: Path, ehr_name: str | None, no_
         if not (no_rewrite or upkeep.scrub(opened, 5)):
             click.echo("Waiting for a long read, such as a backup, which still holds old copies.", err=True)
             if not upkeep.scrub(opened, SCRUB_SECONDS):
-                raise click.ClickException("The records are deleted, but old copies remain. Run this again later.")
+                click.echo("The records are deleted, but old copies remain. Run this again later.", err=True)
+                raise SystemExit(COPIES_REMAIN)
         if not no_rewrite and (why := opened.backend.overwrite_log()):
             click.echo(f"The database's write-ahead log still holds old copies, because {why}.", err=True)
+            raise SystemExit(COPIES_REMAIN)
 
 
 @store.command()

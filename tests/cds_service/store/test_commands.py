@@ -155,12 +155,18 @@ def test_erase_says_so_where_it_may_not_overwrite_postgresqls_log(postgres, tmp_
         store = in_process(tmp_path, store={"url": url.replace("//test@", f"//{schema_name}@")}).site.store
         store.add_entries(FHIR_BASE, "gone", [ENTRY])
         assert "log still holds old copies, because this user may not" in oncocds(
-            tmp_path, "store", "erase", "gone", "--yes"
+            tmp_path, "store", "erase", "gone", "--yes", exit_code=3
         )
         assert not count(store, schema.entries)
         connection.execute(f"GRANT pg_checkpoint TO {schema_name}")
         connection.execute(f"GRANT EXECUTE ON FUNCTION pg_switch_wal, pg_ls_waldir TO {schema_name}")
         assert "old copies" not in oncocds(tmp_path, "store", "erase", "gone", "--yes")
+
+
+def test_erase_exits_with_3_if_a_long_read_never_ends(service, tmp_path, monkeypatch):
+    fill(service, "gone")
+    monkeypatch.setattr("cds_service.store.upkeep.scrub", lambda *_: False)
+    assert "old copies remain" in oncocds(tmp_path, "store", "erase", "gone", "--yes", exit_code=3)
 
 
 def test_erase_outwaits_a_long_read_while_calls_go_on(service, tmp_path):
