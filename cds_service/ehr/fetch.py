@@ -15,7 +15,7 @@ from cds_service.config.schema import Config, Ehr
 from cds_service.ehr.forecast import Timeline
 from cds_service.ehr.http import TOO_SLOW, Budget, FetchError
 from cds_service.ehr.pages import Chain
-from cds_service.ehr.referred import LARGEST_ATTACHMENT_MB, attachment_entry, resource_entry
+from cds_service.ehr.referred import LARGEST_ATTACHMENT_MB, attachment_entry, formats_in, resource_entry
 from cds_service.ehr.refusals import explained
 from cds_service.ehr.search import Search
 from cds_service.ehr.server import Answer, FhirServer, Lanes
@@ -30,6 +30,7 @@ from mappers.queries import BY_TYPE, DRUGS, ESSENTIAL, OPTIONAL, OTHER_RESULTS, 
 from mappers.reading.attachments import name_of
 from mappers.reading.reader import Reader
 from mappers.reading.record import INDIRECT, ChartError, Gap, Record
+from mappers.text.pdf import time_limit
 
 MOST_REFERENCES = 200  # of each type
 _RESULTS = frozenset({*BY_TYPE["Observation"], OTHER_RESULTS})
@@ -73,7 +74,7 @@ class Fetch:
         self._attachments = budget.apart()  # so that large ones leave room for the searches
         self._optional_until = budget.seconds / 2  # the seconds that are kept for the reports that they find
         self._today: date | None = None  # the day of the assessment, once it is known
-        self._puts_off = True
+        self._puts_off, self._has_token = True, bool(token)
         self.token_refused = False
         self.requests = 0
         self._started: set[str] = set()
@@ -82,27 +83,47 @@ class Fetch:
         self._asked: dict[str, set[str]] = {}  # the names of the references, by type
         self._references: list[_Reference] = []  # still to be sent
         self._reads: dict[Future[Answer], _Page | _Reference] = {}  # in flight
+        self._missed: dict[str, str] = {}  # the texts and results that another call may well get, with the reason
+        self._received: set[str] = set()  # the references that came
 
     def complete(self, settings: Settings, as_of: date, models: Collection[str]) -> None:
         """For a caller that assesses the record later, and cannot come back for more. So nothing is put off."""
         self._puts_off = False
-        self.gather(settings, as_of, models)
+        self._gather(settings, as_of, models)
+
+    def gather(self, settings: Settings, as_of: date, models: Iterable[str]) -> None:
+        """All that these models need, but for the later pages of results that they seldom read."""
+        with time_limit(lambda: self._budget.seconds):
+            self._gather(settings, as_of, models)
 
     def assess(
         self, settings: Settings, as_of: date, entries: Sequence[ClinicianEntry], models: Collection[str]
     ) -> list[Assessment]:
-        """What was gathered. If a rule asks for results that were put off, it fetches them and assesses again."""
+        """What was gathered. A pathway with no advice is incomplete if an unread report may hide some."""
+        with time_limit(lambda: self._budget.seconds):
+            assessments = self._assess(settings, as_of, entries, models)
+            for place, each in enumerate(assessments):
+                if each.advice or each.status == "incomplete" or not (self._record.refused or each.unread_reports):
+                    continue
+                if reason := Reader.of(self._record).why_hidden(PATHWAYS[each.model].report_kinds, as_of):
+                    self._record.fail("reports", reason)
+                    [assessments[place]] = assess(self._record, settings, as_of, entries, [each.model])
+        return assessments
+
+    def _assess(
+        self, settings: Settings, as_of: date, entries: Sequence[ClinicianEntry], models: Collection[str]
+    ) -> list[Assessment]:
+        """If a rule asks for results that were put off, it fetches them and assesses again."""
         assessments = assess(self._record, settings, as_of, entries, models)
         if not (put_off := self._put_off()) or self._record.results_asked.isdisjoint(SELDOM_READ):
             return assessments
         for search in put_off:
             search.take_up()
             self._searches[search.key] = search
-        self.gather(settings, as_of, models)
+        self._gather(settings, as_of, models)
         return assess(self._record, settings, as_of, entries, models)
 
-    def gather(self, settings: Settings, as_of: date, models: Iterable[str]) -> None:
-        """All that these models need, but for the later pages of results that they seldom read."""
+    def _gather(self, settings: Settings, as_of: date, models: Iterable[str]) -> None:
         self._today, models = as_of, tuple(models)
         self._start(ESSENTIAL)
         if "patient" in self._searches and self._lanes and self._lanes.server.ehr.codes_mapped:
@@ -118,9 +139,22 @@ class Fetch:
             return self._is_idle()
 
         self._run(is_done)
-        for key in (search.key for search in self._made if search.key in _ADDS_TO):
-            if key in self._record.broken and self._is_needed(key):
-                self._record.fail(_ADDS_TO[key], self._record.failures[key])
+        self._note_failures()
+
+    def _note_failures(self) -> None:
+        """A finding in what did not come must not just go unsaid."""
+        record = self._record
+        if not self._lanes:
+            self._start(_ADDS_TO.keys() & self._first_pages.keys())  # which marks them as cut short
+        for key in _ADDS_TO.keys() & record.broken & record.failures.keys():
+            # An EHR that cannot prefetch `category:not` sends an error on every call.
+            is_declined = key == OTHER_RESULTS and record.failures[key] is Gap.ERROR
+            if not is_declined or any(search.key == key for search in self._made):
+                record.fail(_ADDS_TO[key], record.failures[key])
+        if self._missed:
+            replaced = {url for formats in formats_in(record) if formats & self._received for url in formats}
+            for url in self._missed.keys() - replaced:
+                record.fail("reports", self._missed[url])
 
     def essentials(self) -> None:
         """The patient and the conditions, which decide the models that apply."""
@@ -190,14 +224,9 @@ class Fetch:
             return False
         return bool((sent or has_cancer(record, as_of)) and queries_needed(record, settings, as_of, models))
 
-    def _is_needed(self, key: str) -> bool:
-        """Whether a call waits for this search, and is incomplete if it breaks off.
-
-        One that may hold a finding is spared only beside a prefetch, on a server that has yet to answer it.
-        """
-        if key in _ADDS_TO:
-            return key in self._record.sent or any(search.key == _ADDS_TO[key] for search in self._made)
-        return key in QUERIES
+    def _lacks_leave(self, error: FetchError) -> bool:
+        """A call that brings its whole chart and no token gives no leave to read more, so its 401 is no failure."""
+        return error.status == 401 and not self._has_token and not any(each.key in QUERIES for each in self._made)
 
     def _is_open(self, query: str) -> bool:
         return query in self._first_pages or query not in self._record.answered
@@ -328,8 +357,8 @@ class Fetch:
             yield from (_Page(search, walk, chain) for walk, chain in search.unfinished() if not chain.is_reading)
 
     def _receive(self) -> None:
-        """Takes the answers that come next. Searches that are not needed get only half the time when left alone."""
-        is_optional = bool(self._searches) and not any(map(self._is_needed, self._searches))
+        """Takes the answers that come next. Visits hold no finding, so they get only half the time when left alone."""
+        is_optional = self._searches.keys() == {"encounters"}
         seconds = max(self._budget.seconds - (self._optional_until if is_optional else 0), 0)
         done = wait(self._reads, seconds, FIRST_COMPLETED).done
         for future in done:
@@ -352,7 +381,7 @@ class Fetch:
             search.take(walk, chain, future.result()[0])
         except FetchError as error:
             self.token_refused |= error.status == 401 and search.key in QUERIES
-            search.refuse(walk, chain, self._describe(error), error.status)
+            search.refuse(walk, chain, self._describe(error), 403 if self._lacks_leave(error) else error.status)
         except (ChartError, RecursionError):
             search.refuse(walk, chain, "the server's answer is not FHIR R4", None)
 
@@ -362,18 +391,18 @@ class Fetch:
             body, headers = future.result()
         except FetchError as error:
             self._record.refused[url] = self._describe(error)
-            if error.is_passing:
+            if not (error.is_refusal or self._lacks_leave(error)):
                 self._miss(reference, self._describe(error))
             return
         if entry := attachment_entry(url, body, headers) if kind == "Binary" else resource_entry(kind, body):
             self._record.add_entries([entry])
+            self._received.add(url)
         else:
             self._record.refused[url] = f"the server's answer is not a {kind}"
 
     def _miss(self, reference: _Reference, reason: str) -> None:
-        """A report's text or result that another call may well get. The finding in it must not just go unsaid."""
         if reference.kind in ("Binary", "Observation"):
-            self._record.fail("reports", reason)
+            self._missed[reference.url] = reason
 
     def _give_up(self, reason: str) -> None:
         for read in (*self._references, *self._reads.values()):

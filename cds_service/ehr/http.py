@@ -19,6 +19,7 @@ MOST_REDIRECTS = 3
 SILENCE_SECONDS = 120  # for which a server may send nothing, however long the budget
 FHIR_JSON = "application/fhir+json"
 TOO_SLOW = "the server was too slow"
+_TOO_LARGE = "it is larger than the size limit"
 _NO_ROOM = "too many large charts are being read at once"
 _PAUSES = (0.0, 0.1)  # before each retry; the first is often for a pooled connection that the server had closed
 _TRANSIENT = frozenset({408, 429, 500, 502, 503, 504})
@@ -39,9 +40,11 @@ class FetchError(Exception):
         self.body = body  # the server's own words, which may name a patient
 
     @property
-    def is_passing(self) -> bool:
-        """Whether it comes of the moment. A 500 that outlasts the retries is taken to come of what was asked for."""
-        return (self.retry_after is not None and self.status != 500) or str(self) in (TOO_SLOW, _NO_ROOM)
+    def is_refusal(self) -> bool:
+        """Whether a sound server, or a limit of ours, would say the same on every call. A 401 is a token gone bad."""
+        if self.status is None:
+            return isinstance(self, UnnamedAddressError) or str(self) == _TOO_LARGE
+        return self.status == 501 or (self.status < 500 and self.status not in (401, *_TRANSIENT))
 
 
 class UnnamedAddressError(FetchError):
@@ -86,7 +89,7 @@ class Budget:
         with self._lock:
             self._bytes -= size
         if self._bytes < 0:
-            raise FetchError("it is larger than the size limit")
+            raise FetchError(_TOO_LARGE)
         if self._whole:
             self._whole.spend(size)
         if self._reservation and not self._reservation.grow(size):

@@ -1,12 +1,15 @@
 """What a server answers for a reference, as an entry for the record."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 
 from mappers import fhir
 from mappers.decoding import UNREADABLE
-from mappers.reading.attachments import decode_holder, name_of
+from mappers.reading.attachments import decode_holder, documents_of, name_of
+from mappers.reading.record import Record
+from mappers.terminology.codes import REPORT_TYPES
 from mappers.text.documents import LARGEST_PDF_MB
 
 LARGEST_ATTACHMENT_MB = LARGEST_PDF_MB * 3 // 2  # base64 adds a third
@@ -18,6 +21,14 @@ def resource_entry(kind: str, body: bytes) -> fhir.Entry | None:
         return fhir.Entry(msgspec.Raw(body)) if fhir.decode_named(body).resource_type == kind else None
     except UNREADABLE:
         return None
+
+
+def formats_in(record: Record) -> Iterator[set[str]]:
+    """For each document that a report attaches, the addresses of its formats."""
+    for report in record.entries(*REPORT_TYPES):
+        with suppress(*UNREADABLE):
+            for formats in documents_of(decode_holder(report.resource)):
+                yield {each.url for each in formats if each.url}
 
 
 def attachment_entry(url: str, body: bytes, headers: Mapping[str, str]) -> fhir.Entry | None:

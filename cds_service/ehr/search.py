@@ -11,7 +11,7 @@ from mappers.queries import CATEGORIES, OTHER_RESULTS, SEARCHES
 from mappers.reading.record import Record
 
 _NOT_UNDERSTOOD = (400, 414, 422, 501)
-_NOT_OFFERED = (*_NOT_UNDERSTOOD, 401, 403, 404, 405)
+_NOT_OFFERED = (*_NOT_UNDERSTOOD, 403, 404, 405)
 # A server that answers 404 has no such type, as Epic has no MedicationStatement. Other types hold the same facts.
 _DISPENSABLE = ("medicationStatements", "medicationAdministrations", "bodyStructures")
 _SHORT_SEARCH = 200  # results, or a quarter of that where no total says how many are to come

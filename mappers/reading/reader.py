@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from mappers import fhir
-from mappers.dates import Span
+from mappers.dates import Span, add_years
 from mappers.decoding import UNREADABLE, printable
 from mappers.fact import NOTHING, UNNAMED, Fact, Found, ResourceType, Status, Term, Volume, in_order, place
 from mappers.reading import family, references, repeats, results, values
@@ -215,6 +215,12 @@ class Reader:
         wanted = [reference for entry in worth_reading for reference in self._reports.references(entry)]
         wanted += references.listed_results(self._record, self._resources, unnamed, but)
         return self._resources.lacking(wanted)
+
+    def why_hidden(self, kinds: tuple[str, ...], as_of: date) -> str | None:
+        """Why a report of these kinds is unread, if that calls for a card by itself."""
+        since = add_years(as_of, -1)
+        reasons = (self._reports.why_hidden(*each, since) for each in self.reports(kinds, as_of).chosen)
+        return next(filter(None, reasons), None)
 
     def lacking_visits(self) -> list[str]:
         """The Encounters that the record lacks, and that alone can date one of its resources."""

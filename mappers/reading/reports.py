@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable, Mapping
+from datetime import date
 from functools import partial
 
 from msgspec.structs import replace
@@ -14,9 +15,10 @@ from mappers.reading.attachments import Holder, ReportText
 from mappers.reading.dating import day_done
 from mappers.reading.resources import Resources
 from mappers.terminology.codes import coding_for
-from mappers.terminology.titles import PROCEDURES
+from mappers.terminology.titles import PROCEDURES, says_nothing
 from mappers.terminology.vocabulary import Vocabulary
 from mappers.text import Finding, Report, UnreadableError, read_report
+from mappers.text.pdf import NO_TIME
 from mappers.text.reader import LONGEST_TEXT
 
 LONGEST_QUOTE = 200
@@ -85,6 +87,17 @@ class Reports:
                 unread=unread[0] if unread else "",
             )
         return self._read[entry]
+
+    def why_hidden(self, entry: fhir.Entry, report: Fact, since: date) -> str | None:
+        """Some sites refuse every text, so a refusal counts only for a recent, titled report that tells nothing."""
+        read = self.with_findings(entry, report)
+        if read.unread == NO_TIME:
+            return NO_TIME
+        if read.findings or read.items or says_nothing(_title(report)) or not read.is_possibly_since(since):
+            return None
+        parts = linked_documents(entry) if read.unread else []  # or another format stood in for the refused one
+        parts += [each for each in text_references(entry) if attachments.name_of(each).startswith("Observation/")]
+        return next(filter(None, map(self._refused.get, parts)), None)
 
     def as_result(self, diagnosis: Fact, title: str) -> Fact:
         text = f"{diagnosis.label}\n{diagnosis.note}"[:LONGEST_TEXT]

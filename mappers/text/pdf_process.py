@@ -17,12 +17,12 @@ BROKEN, TOO_MANY_PAGES, OVER_MEMORY, OVER_TIME = range(90, 94)  # the last two a
 _LOOK_SECONDS = 0.005
 
 
-def main() -> None:
-    """Runs until its input ends."""
+def main(cpu_seconds: float) -> None:
+    """Runs until its input ends, or a PDF takes longer than this."""
     from pypdfium2 import PdfDocument, PdfiumError
 
     jobs: SimpleQueue[Event] = SimpleQueue()
-    Thread(target=_watch, args=(jobs,), daemon=True).start()
+    Thread(target=_watch, args=(jobs, cpu_seconds), daemon=True).start()
     while True:
         content = pickle.load(sys.stdin.buffer)
         jobs.put(done := Event())
@@ -38,13 +38,13 @@ def main() -> None:
         sys.stdout.buffer.flush()
 
 
-def _watch(jobs: SimpleQueue[Event]) -> None:
+def _watch(jobs: SimpleQueue[Event], cpu_seconds: float) -> None:
     """Only Linux enforces a limit on a process's memory, so a thread looks at it while PDFium works."""
     from psutil import Process
 
     this = Process()
     while done := jobs.get():
-        deadline = this.cpu_times().user + MOST_CPU_SECONDS
+        deadline = this.cpu_times().user + cpu_seconds
         while not done.wait(_LOOK_SECONDS):
             if this.memory_info().rss > MOST_MEMORY_MB << 20:
                 os._exit(OVER_MEMORY)
@@ -53,4 +53,4 @@ def _watch(jobs: SimpleQueue[Event]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(float(sys.argv[1]))

@@ -77,6 +77,7 @@ def _evidence(assessment: Assessment, advice: Sequence[Advice], parameters: Para
 
 def incomplete_detail(assessments: Sequence[Assessment]) -> str:
     reasons = dict.fromkeys(reason for assessment in assessments for reason in assessment.reasons)
+    reasons |= dict.fromkeys(f"Could not read: {report}" for each in assessments for report in each.unread_reports)
     parts = [
         "**This is not an all-clear.** These checks could not be completed, so advice may be missing:",
         _bullets(dict.fromkeys(PATHWAYS[assessment.model].model.title for assessment in assessments)),

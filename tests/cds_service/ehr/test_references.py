@@ -1,15 +1,23 @@
 """What reports refer to, and the optional searches, which a site need not offer."""
 
+from base64 import b64encode
+
 import pytest
 
 from mappers.queries import OPTIONAL, QUERIES
 from tests.charts import coded, condition, example, observation, patient, report, resource, text_report
 from tests.servers import FhirStub, Server, drop, reply, stall
-from tests.vendors import EpicStub, OracleStub, as_html, binary, document_for
+from tests.service import in_process, view
+from tests.vendors import EpicStub, OracleStub, as_html, as_pdf, binary, document_for, pdf
 
 FINDINGS = "Colonoscopy. The cecum was reached. The preparation was good. One 14 mm polyp. Repeat in 3 years."
 SCOPED = [patient(), text_report("Colonoscopy", "2020-03-01", FINDINGS)]
 READ = "Repeat in 3 years"
+UNREAD = "could not read reports"
+
+
+def mammogram(on="2026-03-01", title="Diagnostic mammogram"):
+    return text_report(title, on, "Mass. BI-RADS 5.")
 
 
 def paths(ehr, part=""):
@@ -44,9 +52,9 @@ def test_a_document_that_is_sent_as_itself_is_read(url, cards):
 @pytest.mark.parametrize(
     "step",
     [
-        401,
+        401,  # to a call that brought its whole chart and no token
         403,
-        500,
+        404,
         reply(200, b"{"),
         reply(200, {"resourceType": "OperationOutcome"}),
         reply(200, b" " * (16 << 20)),
@@ -60,12 +68,74 @@ def test_a_binary_that_is_refused_leaves_only_its_report_unread(step, cards):
     assert "incomplete" not in said and "partly read" not in said
 
 
-@pytest.mark.parametrize("step", [429, 503, drop, stall])
-def test_a_report_whose_text_does_not_come_in_time_is_not_passed_over_in_silence(step, cards):
-    with EpicStub([patient(), text_report("Diagnostic mammogram", "2026-03-01", "Mass. BI-RADS 5.")]) as ehr:
+@pytest.mark.parametrize("step", [401, 429, 500, 503, 507, drop, stall])
+def test_a_report_whose_text_fails_to_come_is_not_passed_over_in_silence(step, cards):
+    with EpicStub([patient(), mammogram("2024-03-01")]) as ehr:
         assert "BI-RADS 5" in cards(ehr, profile="epic")
         ehr.script("Binary", step)
         assert "could not read reports" in cards(ehr, seconds=1.5, profile="epic")
+
+
+def test_a_format_that_fails_costs_nothing_if_another_comes(cards):
+    formats = [{"contentType": "text/html", "url": "Binary/1"}, {"contentType": "application/pdf", "url": "Binary/2"}]
+    chart = [patient(), SCOPED[1] | {"presentedForm": formats}, binary("2", "application/pdf", as_pdf(FINDINGS))]
+    with FhirStub(chart) as ehr:
+        ehr.script("Binary/1", 500)
+        said = cards(ehr)
+    assert READ in said and "incomplete" not in said and "partly read" not in said
+
+
+@pytest.mark.parametrize("step", [403, 404, reply(200, {"resourceType": "OperationOutcome"})])
+def test_a_recent_report_whose_text_is_refused_draws_a_card_that_names_it(step, cards):
+    with EpicStub([patient("1990-01-01"), mammogram()]) as ehr:
+        ehr.script("Binary", step)
+        said = cards(ehr, profile="epic")
+        assert UNREAD in said and "Diagnostic mammogram" in said
+        assert not cards(ehr, profile="epic", unsupported=["Binary"])
+
+
+def test_so_does_one_whose_text_is_in_a_result_that_is_refused(cards):
+    listing = resource("DiagnosticReport", status="final", code={"text": "Diagnostic mammogram"})
+    listing |= {"effectiveDateTime": "2026-03-01", "result": [{"reference": "Observation/words"}]}
+    with FhirStub([patient("1990-01-01"), listing]) as ehr:
+        ehr.script("Observation/", 403)
+        assert UNREAD in cards(ehr)
+
+
+@pytest.mark.parametrize(
+    "refused",
+    [
+        mammogram("2025-03-01"),
+        mammogram(title="Scanned document"),
+        mammogram(title="CT chest"),
+        mammogram() | {"conclusion": "BI-RADS 1."},
+    ],
+    ids=["old", "of no known kind", "read by no pathway", "with a conclusion"],
+)
+def test_a_site_that_never_grants_binary_gets_no_card_for_other_reports(refused, cards):
+    form = {"presentedForm": [{"contentType": "text/html", "url": "Binary/1"}]}
+    with FhirStub([patient("1990-01-01"), refused | form]) as ehr:
+        ehr.script("Binary", 403)
+        assert not cards(ehr)
+
+
+def test_a_refused_text_withdraws_no_estimate(cards):
+    person, *rest = example("breast-high-risk")
+    form = {"presentedForm": [{"contentType": "text/html", "url": "Binary/1"}], "subject": rest[0]["subject"]}
+    with FhirStub([person, *rest, text_report("Breast pathology", "2026-03-01", "") | form]) as ehr:
+        ehr.script("Binary", 403)
+        said = cards(ehr)
+    assert "5-year risk" in said and "answered 403" in said
+
+
+def test_a_slow_pdf_is_not_begun_after_the_deadline_and_a_card_says_so(tmp_path):
+    def attached(content):
+        form = {"contentType": "application/pdf", "data": b64encode(content).decode()}
+        return view([patient("1990-01-01"), mammogram("2020-01-01") | {"presentedForm": [form]}])
+
+    service = in_process(tmp_path, server={"deadline_seconds": 0.01})
+    [card] = service.cards(attached(pdf(b"q Q " * 4_000_002, pages=60)))
+    assert UNREAD in card["summary"] and "no time to read it" in card["detail"]
 
 
 def test_an_attachment_at_an_address_that_is_not_named_is_not_asked_for(cards):
@@ -125,8 +195,8 @@ def test_cytology_alone_brings_the_searches_of_the_pathway_that_it_calls_for(car
     assert "Bethesda" in said and "incomplete" not in said and "partly read" not in said
 
 
-@pytest.mark.parametrize("step", [403, 500, stall])
-def test_beside_a_prefetch_an_optional_search_that_fails_changes_nothing(step, cards):
+@pytest.mark.parametrize("step", [400, 401, 403, 404])  # the call has no token
+def test_beside_a_prefetch_an_optional_search_that_is_refused_changes_nothing(step, cards):
     with FhirStub(example("breast-high-risk")) as ehr:
         whole = cards(ehr, None)
         for part in ("DocumentReference", "Encounter", "category:not"):
@@ -136,7 +206,28 @@ def test_beside_a_prefetch_an_optional_search_that_fails_changes_nothing(step, c
 
 
 @pytest.mark.parametrize(("part", "unread"), [("DocumentReference", "reports"), ("category:not", "laboratory results")])
-@pytest.mark.parametrize("step", [503, stall])
+@pytest.mark.parametrize("step", [401, 503, stall])
+def test_beside_a_prefetch_a_search_that_may_hold_a_finding_shows_its_failure(part, unread, step, cards):
+    with FhirStub(example("breast-low-risk")) as ehr:
+        ehr.script(part, step)
+        assert f"ould not read {unread}" in cards(ehr, QUERIES, seconds=1.5, token="expired")
+
+
+@pytest.mark.parametrize(
+    "sent",
+    [
+        {"resourceType": "OperationOutcome", "issue": [{"severity": "error", "code": "timeout"}]},
+        {"resourceType": "Bundle", "link": [{"relation": "next", "url": "DocumentReference?page=2"}]},
+    ],
+)
+def test_documents_that_the_ehr_failed_to_prefetch_show_though_there_is_no_server(sent, tmp_path):
+    call = view(example("breast-low-risk"))
+    call["prefetch"]["documents"] = sent
+    assert any(UNREAD in card["summary"] for card in in_process(tmp_path).cards(call))
+
+
+@pytest.mark.parametrize(("part", "unread"), [("DocumentReference", "reports"), ("category:not", "laboratory results")])
+@pytest.mark.parametrize("step", [401, 503, stall])
 def test_a_search_that_may_hold_a_finding_does_not_break_off_in_silence(part, unread, step, cards):
     with FhirStub(example("bowel-positive-fit")) as ehr:
         ehr.script(part, step)

@@ -9,6 +9,7 @@ import pytest
 
 from mappers.text import UnreadableError, read_report
 from mappers.text.documents import to_text
+from mappers.text.pdf import _slow, time_limit
 from mappers.text.pdf_process import OVER_TIME
 from tests.vendors import as_pdf, pdf
 
@@ -90,6 +91,21 @@ def test_a_pdf_that_was_too_slow_is_not_tried_again(monkeypatch):
     assert LINES[1] in to_text(PDF, "application/pdf")
 
 
+def test_a_slow_pdf_holds_up_no_usual_one_and_waits_only_for_the_time_that_is_left():
+    with _slow._turn, time_limit(lambda: 0.01):  # as while another call's slow PDF is read
+        with pytest.raises(UnreadableError, match="no time"):
+            to_text(pdf(b"q Q " * 4_000_001, pages=60), "application/pdf")
+        assert LINES[1] in to_text(PDF, "application/pdf")
+    with time_limit(lambda: 0):
+        assert LINES[1] in to_text(PDF, "application/pdf")
+
+
+def test_a_pdf_that_is_too_slow_for_the_quick_lane_is_still_read(monkeypatch):
+    answers = iter([OVER_TIME, "It was read."])
+    monkeypatch.setattr("mappers.text.pdf._ask", lambda *_: next(answers))
+    assert to_text(as_pdf("A long one"), "application/pdf") == "It was read."
+
+
 def test_each_pdf_gets_its_own_text_from_many_threads_and_after_an_interruption_or_a_kill(monkeypatch):
     def read(number):
         return int(to_text(as_pdf(str(number)), "application/pdf"))
@@ -101,9 +117,11 @@ def test_each_pdf_gets_its_own_text_from_many_threads_and_after_an_interruption_
         patch.setattr(pickle, "load", interrupt)
         read(0)
     assert read(1) == 1
-    [reader] = (child for child in psutil.Process().children() if "pdf_process" in str(child.cmdline()))
-    reader.kill()
-    reader.wait()
+    readers = [child for child in psutil.Process().children() if "pdf_process" in str(child.cmdline())]
+    assert 1 <= len(readers) <= 2
+    for reader in readers:
+        reader.kill()
+        reader.wait()
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(read, range(50))) == list(range(50))
 
