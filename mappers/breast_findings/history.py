@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from datetime import date, timedelta
-from functools import cached_property
 
 from mappers import covariates
+from mappers.cached import cached_property
 from mappers.chart import Chart
 from mappers.clinical.breast import imaging, treatment
 from mappers.clinical.breast.diagnoses import WORK_UP, diagnoses, is_lobular_in_situ, may_be_same, sides

@@ -2,13 +2,13 @@
 
 import re
 from datetime import date, timedelta
-from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from mappers import covariates
 from mappers.breast_recurrence.primary import FIRST_YEAR, Primary, without_repeats
+from mappers.cached import cached_property
 from mappers.chart import Chart
 from mappers.clinical.breast import imaging
 from mappers.clinical.breast.diagnoses import WORK_UP, may_be_same, spread, suspected_spread

@@ -7,9 +7,9 @@ and most EHRs tie nothing, so there the dates decide, and a finding that could b
 import re
 from collections.abc import Iterator
 from datetime import date, timedelta
-from functools import cached_property
 from typing import Literal, NamedTuple
 
+from mappers.cached import cached_property
 from mappers.chart import Chart
 from mappers.clinical.cancers import SPREAD, primary_sites
 from mappers.dates import Span

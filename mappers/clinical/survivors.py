@@ -3,11 +3,11 @@
 import re
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cached_property
 
 from msgspec.structs import replace
 
 from mappers import covariates
+from mappers.cached import cached_property
 from mappers.chart import Chart
 from mappers.clinical import radiotherapy
 from mappers.clinical.cancers import onset, primary_sites

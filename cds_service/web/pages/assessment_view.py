@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -18,6 +17,7 @@ from cds_service.presentation.resources import risk_assessment, service_request
 from cds_service.web.pages.calculator import pathway_named
 from cds_service.web.pages.handout import Handout, handout
 from cds_service.web.pages.launch_context import SILENT, LaunchContext
+from mappers.cached import cached_property
 from mappers.covariates import ClinicianEntry, Covariate, Value
 
 

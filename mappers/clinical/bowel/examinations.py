@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import cached_property
 
 from mappers import covariates
+from mappers.cached import cached_property
 from mappers.clinical.bowel.record import CANCER, COLECTOMY, EXAMINATIONS, POLYPS, SYNDROMES, BowelRecord
 from mappers.clinical.care import is_finished
 from mappers.covariates import Covariates
