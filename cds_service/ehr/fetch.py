@@ -13,7 +13,7 @@ from cds_service.config.addresses import is_safe, normal_form
 from cds_service.config.loading import settings_for
 from cds_service.config.schema import Config, Ehr
 from cds_service.ehr.forecast import Timeline
-from cds_service.ehr.http import TOO_SLOW, Budget, FetchError
+from cds_service.ehr.http import TOO_SLOW, Budget, FetchError, UnreachableError
 from cds_service.ehr.pages import Chain
 from cds_service.ehr.referred import LARGEST_ATTACHMENT_MB, attachment_entry, formats_in, resource_entry
 from cds_service.ehr.refusals import explained
@@ -226,7 +226,10 @@ class Fetch:
 
     def _lacks_leave(self, error: FetchError) -> bool:
         """A call that brings its whole chart and no token gives no leave to read more, so its 401 is no failure."""
-        return error.status == 401 and not self._has_token and not any(each.key in QUERIES for each in self._made)
+        return error.status == 401 and not self._has_token and self._came_whole()
+
+    def _came_whole(self) -> bool:
+        return not any(each.key in QUERIES for each in self._made)
 
     def _is_open(self, query: str) -> bool:
         return query in self._first_pages or query not in self._record.answered
@@ -381,7 +384,9 @@ class Fetch:
             search.take(walk, chain, future.result()[0])
         except FetchError as error:
             self.token_refused |= error.status == 401 and search.key in QUERIES
-            search.refuse(walk, chain, self._describe(error), 403 if self._lacks_leave(error) else error.status)
+            # A site that prefetches the whole chart need give us no route to its server.
+            is_closed = self._lacks_leave(error) or (isinstance(error, UnreachableError) and self._came_whole())
+            search.refuse(walk, chain, self._describe(error), 403 if is_closed else error.status)
         except (ChartError, RecursionError):
             search.refuse(walk, chain, "the server's answer is not FHIR R4", None)
 

@@ -11,6 +11,7 @@ from urllib.parse import urljoin, urlsplit
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
+from urllib3.exceptions import NewConnectionError
 
 from cds_service.config.addresses import is_within
 from cds_service.ehr.memory import Reservation
@@ -45,6 +46,10 @@ class FetchError(Exception):
         if self.status is None:
             return isinstance(self, UnnamedAddressError) or str(self) == _TOO_LARGE
         return self.status == 501 or (self.status < 500 and self.status not in (401, *_TRANSIENT))
+
+
+class UnreachableError(FetchError):
+    """The server's name is unknown here, or it takes no connection."""
 
 
 class UnnamedAddressError(FetchError):
@@ -177,9 +182,11 @@ class Http:
                     token = None
         except requests.exceptions.SSLError:
             raise FetchError("its TLS certificate or handshake was not accepted") from None
-        except (OSError, urllib3.exceptions.HTTPError, ValueError):
+        except (OSError, urllib3.exceptions.HTTPError, ValueError) as error:
+            is_closed = any(isinstance(getattr(each, "reason", None), NewConnectionError) for each in error.args)
+            kind = UnreachableError if is_closed else FetchError
             # Not chained: the cause quotes the URL, which names the patient.
-            raise FetchError("the connection failed" if budget.seconds else TOO_SLOW, retry_after=0) from None
+            raise kind("the connection failed" if budget.seconds else TOO_SLOW, retry_after=0) from None
         raise FetchError("the server redirected too often")
 
 

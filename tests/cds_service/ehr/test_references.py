@@ -6,7 +6,7 @@ import pytest
 
 from mappers.queries import OPTIONAL, QUERIES
 from tests.charts import coded, condition, example, observation, patient, report, resource, text_report
-from tests.servers import FhirStub, Server, drop, reply, stall
+from tests.servers import FhirStub, Server, drop, free_port, reply, stall
 from tests.service import in_process, view
 from tests.vendors import EpicStub, OracleStub, as_html, as_pdf, binary, document_for, pdf
 
@@ -203,6 +203,14 @@ def test_beside_a_prefetch_an_optional_search_that_is_refused_changes_nothing(st
             ehr.script(part, step)
         assert cards(ehr, QUERIES, seconds=3) == whole
     assert paths(ehr, "DocumentReference")
+
+
+def test_a_site_that_prefetches_the_whole_chart_needs_no_route_to_its_server(cards):
+    with FhirStub(example("breast-high-risk")) as ehr:
+        whole = cards(ehr, None)
+    ehr.base = f"http://127.0.0.1:{free_port()}/fhir"
+    assert cards(ehr, QUERIES, seconds=3, token="good") == whole
+    assert "could not read" in cards(ehr, QUERIES.keys() - {"reports"}, seconds=3, token="good")
 
 
 @pytest.mark.parametrize(("part", "unread"), [("DocumentReference", "reports"), ("category:not", "laboratory results")])
